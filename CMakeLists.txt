@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.22)
+project(kernelwheel VERSION 0.1.0 LANGUAGES CXX)
+
+option(KERNELWHEEL_STATIC "Link the binary statically" ON)
+option(KERNELWHEEL_TESTS "Define the unit_tests target" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+# Designated initialisers leave fields out on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections)
+add_link_options(-Wl,--gc-sections)
+
+include(cmake/embed.cmake)
+find_package(Threads REQUIRED)
+
+# Static archives, so that the binary runs in any container.
+set(archives)
+foreach(name IN ITEMS crypto deflate z zstd lz4)
+  find_library(${name}_ARCHIVE NAMES lib${name}.a REQUIRED)
+  list(APPEND archives ${${name}_ARCHIVE})
+endforeach()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.cpp$")
+file(GLOB tables CONFIGURE_DEPENDS data/*.toml src/*/*.py)
+embed_files(${CMAKE_BINARY_DIR}/embedded_files.cpp ${tables})
+
+add_library(core STATIC ${sources} ${CMAKE_BINARY_DIR}/embedded_files.cpp)
+target_include_directories(core PUBLIC src)
+target_link_libraries(core PUBLIC ${archives} Threads::Threads)
+set_source_files_properties(src/base/program.cpp PROPERTIES
+                            COMPILE_DEFINITIONS KERNELWHEEL_VERSION="${PROJECT_VERSION}")
+
+add_executable(kernelwheel src/cli/main.cpp)
+target_link_libraries(kernelwheel PRIVATE core)
+if(KERNELWHEEL_STATIC)
+  target_link_options(kernelwheel PRIVATE -static)
+endif()
+install(TARGETS kernelwheel)
+
+if(KERNELWHEEL_TESTS)
+  find_package(GTest REQUIRED)
+  file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
+  add_executable(unit_tests EXCLUDE_FROM_ALL ${test_sources})
+  target_include_directories(unit_tests PRIVATE tests/unit)
+  # Optimising the tests themselves would only slow their build.
+  target_compile_options(unit_tests PRIVATE -O0)
+  target_link_libraries(unit_tests PRIVATE core GTest::gtest_main)
+endif()

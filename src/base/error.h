@@ -1,0 +1,34 @@
+// The one exception that kernelwheel throws: what went wrong, why, and what to do.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace kw {
+
+class Error : public std::runtime_error {
+ public:
+  explicit Error(const std::string& message, std::string cause = {}, std::string hint = {});
+
+  // Wrong usage or config, which exits with 2 instead of 1.
+  static Error usage(const std::string& message, std::string cause = {}, std::string hint = {});
+  // A failed system call; the cause is the text of `code`, an errno value.
+  static Error system(const std::string& message, int code);
+
+  // The same fault under a wider message; this one's message and cause become its cause.
+  Error within(const std::string& message) const;
+
+  const std::string& cause() const { return cause_; }
+  const std::string& hint() const { return hint_; }
+  int exit_code() const { return exit_code_; }
+
+  // The "error:", "cause:" and "hint:" lines.
+  std::string render(bool colour = false) const;
+
+ private:
+  std::string cause_;
+  std::string hint_;
+  int exit_code_ = 1;
+};
+
+}  // namespace kw

@@ -1,0 +1,53 @@
+// Starting other programs, from argument vectors, and never outliving them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "base/variables.h"
+
+namespace kw {
+
+struct Process {
+  // argv[0] is looked up on the PATH of `variables`, unless it holds a slash.
+  std::vector<std::string> argv;
+  // This process's own by default.
+  std::optional<Variables> variables;
+  fs::path cwd;
+  // Takes stdout and stderr instead of the result.
+  const File* log = nullptr;
+  // Shares this process's stdin, stdout and stderr. Otherwise stdin is empty.
+  bool inherit_streams = false;
+  // Runs it in a session of its own, whose every process is killed when it ends, or when this
+  // process dies, even of SIGKILL. Otherwise only the child itself dies with this process.
+  bool own_session = false;
+  // Kills it after this many seconds; 0 for never. Only where the output is captured.
+  double timeout = 0;
+};
+
+struct ProcessResult {
+  // As a shell reports it: 128 + the signal for a killed process.
+  int exit_code = 0;
+  int signal = 0;
+  std::string out;
+  std::string err;
+  // The largest resident size, in bytes, of the process or any child that it waited for.
+  std::uint64_t peak_memory = 0;
+
+  bool ok() const { return exit_code == 0; }
+};
+
+// Throws only when the program cannot be started.
+ProcessResult run_process(const Process& process);
+
+// Searches a colon-separated list of folders; this process's PATH by default.
+std::optional<fs::path> find_program(const std::string& name,
+                                     const std::optional<std::string>& search_path = {});
+
+// For logs and messages: the command as it could be typed.
+std::string format_command(const std::vector<std::string>& argv);
+
+}  // namespace kw

@@ -1,0 +1,28 @@
+// Sizes and durations as people read and write them.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace kw {
+
+// "10G", "10 GB" and "1.5GB" are powers of 1000; "10GiB" and "10Gi" of 1024; "500" is bytes.
+std::optional<std::uint64_t> parse_size(std::string_view text);
+// "812 B", "1.4 MB".
+std::string format_size(std::uint64_t bytes);
+// "0.4s", "12s", "3m 05s", "1h 02m".
+std::string format_duration(double seconds);
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace kw

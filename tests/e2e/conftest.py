@@ -1,0 +1,31 @@
+"""What every end-to-end test uses: the binary, with a cache of its own."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = ROOT / "build" / "release" / "kernelwheel"
+DEV_CACHE = Path(os.environ["KERNELWHEEL_DEV_CACHE"])
+
+
+@pytest.fixture
+def kernelwheel(tmp_path):
+    """Runs the binary in tmp_path and checks its exit code, unless `status` is None."""
+
+    def run(*arguments, status=0, env=None, cwd=tmp_path):
+        variables = {**os.environ, "KERNELWHEEL_CACHE_DIR": tmp_path / "cache", **(env or {})}
+        result = subprocess.run(
+            [BINARY, *map(str, arguments)],
+            env={name: str(value) for name, value in variables.items() if value is not None},
+            cwd=cwd,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        assert status is None or result.returncode == status, result.stdout + result.stderr
+        return result
+
+    return run

@@ -1,0 +1,18 @@
+import subprocess
+
+from conftest import BINARY
+
+
+def test_the_binary_is_static():
+    headers = subprocess.check_output(["readelf", "-ldW", BINARY], text=True)
+    assert "LOAD" in headers
+    assert "INTERP" not in headers
+    assert "NEEDED" not in headers
+
+
+def test_version_goes_to_stdout(kernelwheel):
+    assert kernelwheel("--version").stdout.startswith("kernelwheel 0.")
+
+
+def test_no_command_is_wrong_usage(kernelwheel):
+    assert "needs a command" in kernelwheel(status=2).stderr

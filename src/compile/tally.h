@@ -1,0 +1,43 @@
+// What became of each compile of one cell's build.
+//
+// Format 1 of the file `tally`: records (record.h) end to end, each appended in one write, of
+// source, outcome, reason and microseconds.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.h"
+
+namespace kw {
+
+enum class CompileOutcome : std::uint8_t { compiled, shared, uncached };
+
+// "compiled", "shared" or "uncached".
+std::string_view outcome_name(CompileOutcome outcome);
+
+struct CompiledUnit {
+  // Relative to the staged copy, if it lies there.
+  fs::path source;
+  CompileOutcome outcome = CompileOutcome::compiled;
+  // Why it missed, or why it cannot be cached. Empty for a shared unit.
+  std::string reason;
+  // From the launcher's start to its end, so waiting is included.
+  double seconds = 0;
+};
+
+// Compiles that failed, and the probes of CMake and Meson, are left out.
+struct CompileTally {
+  unsigned compiled = 0;
+  unsigned shared = 0;
+  unsigned uncached = 0;
+  std::vector<CompiledUnit> units;
+};
+
+// `folder` is that of the InjectionRequest. It can be read while the build runs.
+CompileTally read_tally(const fs::path& folder);
+void add_to_tally(const fs::path& folder, const CompiledUnit& unit);
+
+}  // namespace kw

@@ -1,0 +1,33 @@
+// One wheel of the matrix: a Python, a torch, a toolkit and a CPU, with its settings.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/settings.h"
+
+namespace kw {
+
+struct Cell {
+  PythonVersion python;
+  std::optional<Version> torch;
+  Toolkit toolkit;
+  CpuArch cpu = CpuArch::x86_64;
+
+  // The interpreter of an existing environment to build in; empty to make one.
+  fs::path environment;
+  // Where torch comes from; empty for the default index.
+  std::string torch_index;
+  std::vector<GpuArch> gpu_archs;
+  bool gpu_archs_are_default = false;
+  std::string label;
+  Settings settings;
+
+  // "cp312-torch2.11.0-cu130-x86_64".
+  std::string name() const;
+  // "cu130torch2.11", whatever the label is.
+  std::string variant() const;
+};
+
+}  // namespace kw

@@ -1,0 +1,82 @@
+// Every setting, and the one table of keys that config files, variables and flags all go through.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "model/cpu_arch.h"
+#include "model/document.h"
+#include "model/gpu_arch.h"
+#include "model/python_version.h"
+#include "model/toolkit.h"
+#include "model/version.h"
+
+namespace kw {
+
+// The keys' own help, in settings.cpp, says what each means.
+struct Settings {
+  std::vector<PythonVersion> python;
+  // Unset when nobody said; empty for a torch-free project.
+  std::optional<std::vector<Version>> torch;
+  std::vector<Toolkit> toolkit;
+  std::vector<CpuArch> cpu_arch;
+
+  bool skip = false;
+  std::vector<GpuArch> gpu_arch;
+  std::string torch_index;
+  bool allow_unknown_toolkit = false;
+  std::vector<std::string> build_requires;
+  std::map<std::string, std::string> environment;
+  std::map<std::string, std::vector<std::string>> config_settings;
+  std::string label = "{toolkit}torch{torch}";
+  bool repair = true;
+  std::optional<std::string> platform;
+  std::vector<std::string> exclude_libraries;
+  std::vector<std::string> include_libraries;
+  std::vector<std::string> require;
+  std::optional<std::vector<std::string>> test_import;
+  std::vector<std::string> test_requires;
+  std::string test_command;
+
+  bool skip_missing_python = false;
+  fs::path source_root;
+  std::vector<std::string> source_exclude;
+  fs::path out = "wheelhouse";
+  fs::path cache_dir;
+  fs::path work_dir;
+  fs::path download_dir;
+  fs::path temp_dir;
+  bool cache = true;
+  std::uint64_t cache_size = 10'000'000'000;
+  // 0 for one a core.
+  unsigned jobs = 0;
+};
+
+struct Key {
+  enum class Scope {
+    // Spans the matrix.
+    axis,
+    // An override can change it for some cells, and a change rebuilds them.
+    cell,
+    // Of the whole run.
+    run,
+  };
+  enum class Type { on_by_default, off_by_default, text, folder, list, table };
+
+  std::string name;
+  Scope scope;
+  Type type;
+  std::string help;
+  // Throws when the value is not valid.
+  void (*apply)(Settings&, const Value&);
+};
+
+const std::vector<Key>& all_keys();
+// nullptr if there is none. `name` is canonical.
+const Key* find_key(const std::string& name);
+
+}  // namespace kw

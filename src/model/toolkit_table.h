@@ -1,0 +1,32 @@
+// data/toolkits.toml: each toolkit's architectures and host-compiler limits.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/gpu_arch.h"
+#include "model/toolkit.h"
+
+namespace kw {
+
+struct ToolkitFacts {
+  Toolkit toolkit;
+  // Empty where the table does not list them.
+  std::vector<GpuArch> archs;
+  std::vector<GpuArch> default_archs;
+  // The newest major version, by "gcc" or "clang".
+  std::map<std::string, unsigned> newest_host_compiler;
+
+  bool compiles_for(GpuArch arch) const;
+};
+
+// Oldest first, for each vendor.
+const std::vector<ToolkitFacts>& known_toolkits();
+// nullptr for a toolkit that the table does not know.
+const ToolkitFacts* find_toolkit_facts(const Toolkit& toolkit);
+
+// Reads architectures, and names of generations such as "Hopper". Sorted, without repeats.
+std::vector<GpuArch> parse_gpu_archs(const std::vector<std::string>& words);
+
+}  // namespace kw

@@ -228,23 +228,29 @@ std::vector<std::string> ElfFile::run_path() const {
   return text.empty() ? std::vector<std::string>() : split(text, ':');
 }
 
-int ElfFile::x86_64_level() const {
+std::uint32_t ElfFile::x86_64_property(std::uint32_t type) const {
   struct Property {
     std::uint32_t type;
     std::uint32_t size;
     std::uint32_t value;
   };
-  if (header.e_machine != EM_X86_64) return 1;
-  std::uint32_t levels = GNU_PROPERTY_X86_ISA_1_BASELINE;
+  if (header.e_machine != EM_X86_64) return 0;
+  std::uint32_t bits = 0;
   for (const ElfNote& note : notes) {
     if (note.owner != "GNU" || note.type != NT_GNU_PROPERTY_TYPE_0) continue;
     const MemorySource properties(note.description);
     for (std::uint64_t at = 0; at + sizeof(Property) <= properties.size();) {
       const auto property = properties.read_record<Property>(at);
-      if (property.type == GNU_PROPERTY_X86_ISA_1_NEEDED) levels |= property.value;
+      if (property.type == type) bits |= property.value;
       at += offsetof(Property, value) + align_up(property.size, 8);
     }
   }
+  return bits;
+}
+
+int ElfFile::x86_64_level() const {
+  const std::uint32_t levels =
+      GNU_PROPERTY_X86_ISA_1_BASELINE | x86_64_property(GNU_PROPERTY_X86_ISA_1_NEEDED);
   return static_cast<int>(std::bit_width(levels & 0xFU));
 }
 

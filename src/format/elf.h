@@ -80,6 +80,8 @@ struct ElfFile {
   std::uint64_t offset_of(std::uint64_t address) const;
   // The entries that the loader searches: DT_RUNPATH's if there is one, else DT_RPATH's.
   std::vector<std::string> run_path() const;
+  // The bits of a GNU property such as GNU_PROPERTY_X86_ISA_1_NEEDED; 0 when it is absent.
+  std::uint32_t x86_64_property(std::uint32_t type) const;
   // The x86-64 level, 2 to 4, that the file declares it needs; 1 when it declares none.
   int x86_64_level() const;
 };

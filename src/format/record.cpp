@@ -50,16 +50,20 @@ std::string format_record(const std::vector<RecordRow>& rows) {
 }
 
 std::string record_hash(const Digest& digest) {
+  return record_hash("sha256", digest.bytes);
+}
+
+std::string record_hash(std::string_view algorithm, std::span<const std::uint8_t> digest) {
   constexpr std::string_view alphabet =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-  std::string text = "sha256=";
+  std::string text = format("{}=", algorithm);
   unsigned bits = 0;
   unsigned count = 0;
-  for (const std::uint8_t byte : digest.bytes) {
+  for (const std::uint8_t byte : digest) {
     bits = (bits << 8) | byte;
     for (count += 8; count >= 6; count -= 6) text += alphabet[(bits >> (count - 6)) & 63];
   }
-  return text + alphabet[(bits << (6 - count)) & 63];
+  return count == 0 ? text : text + alphabet[(bits << (6 - count)) & 63];
 }
 
 }  // namespace kw

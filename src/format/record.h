@@ -1,6 +1,7 @@
 // RECORD: a CSV file that gives each member of a wheel its hash and size.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,5 +25,6 @@ std::string format_record(const std::vector<RecordRow>& rows);
 
 // A digest as RECORD spells it.
 std::string record_hash(const Digest& digest);
+std::string record_hash(std::string_view algorithm, std::span<const std::uint8_t> digest);
 
 }  // namespace kw

@@ -1,0 +1,41 @@
+#include "base/library_folders.h"
+
+#include "base/text.h"
+#include "base/variables.h"
+
+namespace kw {
+namespace {
+
+// Files may include each other.
+constexpr int kDeepestInclude = 8;
+
+void read_loader_config(const fs::path& file, int depth, std::vector<fs::path>& folders) {
+  for (const std::string& line : split_lines(try_read_file(file).value_or(""))) {
+    std::string_view entry = trim(std::string_view(line).substr(0, line.find('#')));
+    if (entry.starts_with('/')) {
+      folders.emplace_back(entry);
+    } else if (consume(entry, "include") && depth < kDeepestInclude) {
+      const fs::path glob = file.parent_path() / trim(entry);
+      for (const fs::path& included : list_folder(glob.parent_path())) {
+        if (matches_glob(glob, included)) read_loader_config(included, depth + 1, folders);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<fs::path> variable_library_folders() {
+  const auto entries = split_any(own_variable("LD_LIBRARY_PATH").value_or(""), ":;");
+  return {entries.begin(), entries.end()};
+}
+
+std::vector<fs::path> system_library_folders() {
+  std::vector<fs::path> folders;
+  read_loader_config("/etc/ld.so.conf", 0, folders);
+  for (const char* folder : {"/lib64", "/usr/lib64", "/lib", "/usr/lib"})
+    folders.emplace_back(folder);
+  return folders;
+}
+
+}  // namespace kw

@@ -9,15 +9,18 @@ namespace {
 // Files may include each other.
 constexpr int kDeepestInclude = 8;
 
-void read_loader_config(const fs::path& file, int depth, std::vector<fs::path>& folders) {
+void read_loader_config(const fs::path& root, const fs::path& file, int depth,
+                        std::vector<fs::path>& folders) {
   for (const std::string& line : split_lines(try_read_file(file).value_or(""))) {
     std::string_view entry = trim(std::string_view(line).substr(0, line.find('#')));
     if (entry.starts_with('/')) {
-      folders.emplace_back(entry);
+      folders.push_back(root / fs::path(entry).relative_path());
     } else if (consume(entry, "include") && depth < kDeepestInclude) {
-      const fs::path glob = file.parent_path() / trim(entry);
+      const fs::path named = trim(entry);
+      const fs::path glob =
+          (named.is_absolute() ? root : file.parent_path()) / named.relative_path();
       for (const fs::path& included : list_folder(glob.parent_path())) {
-        if (matches_glob(glob, included)) read_loader_config(included, depth + 1, folders);
+        if (matches_glob(glob, included)) read_loader_config(root, included, depth + 1, folders);
       }
     }
   }
@@ -30,11 +33,11 @@ std::vector<fs::path> variable_library_folders() {
   return {entries.begin(), entries.end()};
 }
 
-std::vector<fs::path> system_library_folders() {
+std::vector<fs::path> system_library_folders(const fs::path& root) {
   std::vector<fs::path> folders;
-  read_loader_config("/etc/ld.so.conf", 0, folders);
-  for (const char* folder : {"/lib64", "/usr/lib64", "/lib", "/usr/lib"})
-    folders.emplace_back(folder);
+  read_loader_config(root, root / "etc/ld.so.conf", 0, folders);
+  for (const char* folder : {"lib64", "usr/lib64", "lib", "usr/lib"})
+    folders.push_back(root / folder);
   return folders;
 }
 

@@ -7,6 +7,10 @@
 
 namespace kw {
 
+Command repair_command();
+Command show_command();
+Command retag_command();
+
 std::vector<Command> all_commands();
 
 }  // namespace kw

@@ -19,6 +19,8 @@ Provider parse_provider(const Value& row) {
   }
   if (const Value* cuda = row.find("cuda")) provider.cuda_major = std::stoi(cuda->text);
   if (const Value* beside = row.find("beside")) provider.beside = beside->string();
+  if (const Value* matches = row.find("matches-kernel"))
+    provider.matches_kernel = matches->boolean();
   return provider;
 }
 

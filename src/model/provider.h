@@ -18,6 +18,8 @@ struct Provider {
   std::vector<std::string> packages;   // canonical names; any one installs the libraries
   std::optional<int> cuda_major;
   std::optional<std::string> beside;
+  // It must match the kernel's module, so no copy in a wheel can work.
+  bool matches_kernel = false;
 };
 
 // `linked` is every library that the wheel's binaries need. It decides between rows where CUDA

@@ -1,0 +1,50 @@
+#include "repair/finish.h"
+
+#include "base/text.h"
+#include "model/version.h"
+#include "repair/library_search.h"
+#include "repair/repair.h"
+
+namespace kw {
+namespace {
+
+std::optional<std::string> merged_label(const FinishRequest& request) {
+  if (!request.label || request.label->empty()) return std::nullopt;
+  const std::string label = normal_label(*request.label);
+  const WheelName name = WheelName::parse(request.wheel.filename().native());
+  const std::string own = Version::try_parse(name.version).value_or(Version()).local();
+  if (own.empty()) return label;
+  return contains("." + own + ".", "." + label + ".") ? own : own + "." + label;
+}
+
+RepairOptions repair_options(const FinishRequest& request) {
+  RepairOptions options{.platform = request.platform,
+                        .only_platform = true,
+                        .check_isa = false,
+                        .exclude = request.exclude,
+                        .include = request.include,
+                        .library_dirs = request.library_dirs,
+                        .site_packages = request.site_packages};
+  for (fs::path& folder : library_dirs_from_variables(/*for_this_system=*/true)) {
+    options.library_dirs.push_back(std::move(folder));
+  }
+  return options;
+}
+
+}  // namespace
+
+FinishedWheel finish_wheel(const FinishRequest& request) {
+  const WriteOptions output = WriteOptions::for_folder(request.out_dir);
+  const RepairReport report = request.repair
+                                  ? repair_wheel({.wheel = request.wheel,
+                                                  .options = repair_options(request),
+                                                  .output = output,
+                                                  .label = merged_label(request)})
+                                  : retag_wheel(request.wheel, merged_label(request), output);
+  return {.path = report.output,
+          .platform_tag = join(report.platform_tags, "."),
+          .report = report_lines(report),
+          .warnings = report.warnings};
+}
+
+}  // namespace kw

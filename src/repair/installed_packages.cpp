@@ -1,0 +1,156 @@
+#include "repair/installed_packages.h"
+
+#include <cctype>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "format/install_path.h"
+#include "format/metadata_file.h"
+#include "format/record.h"
+#include "model/requirement.h"
+
+namespace kw {
+namespace {
+
+using Owners = std::map<fs::path, InstalledPackage>;
+// From each path that a system database might list, to the file that it means.
+using Spellings = std::map<std::string, fs::path>;
+
+InstalledPackage package(const std::string& type, const std::string& name,
+                         const std::string& version) {
+  return {name, version, format("pkg:{}/{}@{}", type, purl_escape(name), purl_escape(version))};
+}
+
+std::string distribution_id(const fs::path& root) {
+  for (const std::string& line : split_lines(try_read_file(root / "etc/os-release").value_or(""))) {
+    if (line.starts_with("ID=")) return purl_escape(replace_all(line.substr(3), "\"", ""));
+  }
+  return "linux";
+}
+
+// Both databases are paragraphs of "Key: value" lines.
+std::vector<std::string> paragraphs(const fs::path& file) {
+  return split(replace_all(try_read_file(file).value_or(""), "\n\n", "\n\f"), '\f');
+}
+
+void ask_dpkg(const fs::path& root, const Spellings& wanted, Owners& owners) {
+  for (const std::string& paragraph : paragraphs(root / "var/lib/dpkg/status")) {
+    const MetadataFile status(paragraph);
+    const std::string name = status.first("Package").value_or("");
+    const std::string architecture = status.first("Architecture").value_or("all");
+    if (architecture == "all") continue;
+    const fs::path info = root / "var/lib/dpkg/info";
+    auto list = try_read_file(info / format("{}:{}.list", name, architecture));
+    if (!list) list = try_read_file(info / format("{}.list", name));
+    for (const auto& [path, file] : wanted) {
+      if (!list || !contains(*list, "\n" + path + "\n")) continue;
+      owners.emplace(file, package("deb/" + distribution_id(root), name,
+                                   status.first("Version").value_or("")));
+    }
+  }
+}
+
+void ask_apk(const fs::path& root, const Spellings& wanted, Owners& owners) {
+  for (const std::string& paragraph : paragraphs(root / "lib/apk/db/installed")) {
+    std::map<char, std::string> fields;
+    for (const std::string& line : split_lines(paragraph)) {
+      if (line.size() < 2) continue;
+      fields[line[0]] = line.substr(2);
+      if (line[0] != 'R') continue;
+      const auto found = wanted.find(format("/{}/{}", fields['F'], fields['R']));
+      if (found == wanted.end()) continue;
+      owners.emplace(found->second,
+                     package("apk/" + distribution_id(root), fields['P'], fields['V']));
+    }
+  }
+}
+
+// Its database is not text, so this is the one question that needs another program.
+void ask_rpm(const fs::path& root, const Spellings& wanted, Owners& owners) {
+  const auto rpm = find_program("rpm");
+  for (const auto& [path, file] : wanted) {
+    if (!rpm || owners.contains(file)) continue;
+    const ProcessResult answer = run_process(
+        {.argv = {*rpm, "--root", root, "-qf", "--qf", "%{NAME} %{VERSION}-%{RELEASE} ", path}});
+    const std::vector<std::string> words = split_any(answer.out, " ");
+    if (answer.ok() && words.size() >= 2) {
+      owners.emplace(file, package("rpm/" + distribution_id(root), words[0], words[1]));
+    }
+  }
+}
+
+}  // namespace
+
+PackageLibraries::PackageLibraries(const fs::path& site_packages) {
+  for (const fs::path& folder : list_folder(site_packages)) {
+    if (folder.extension() != ".dist-info") continue;
+    const std::vector<std::string> parts = split(folder.stem().native(), '-');
+    if (parts.size() != 2) continue;
+    std::vector<RecordRow> rows;
+    try {
+      rows = parse_record(read_file(folder / "RECORD"));
+    } catch (const Error&) {
+      continue;  // a package that lists no files owns none
+    }
+    for (const RecordRow& row : rows) {
+      if (!contains(file_name_of(row.path), ".so") || row.path.starts_with("..")) continue;
+      owners_.emplace(row.path, package("pypi", canonical_package_name(parts[0]), parts[1]));
+    }
+  }
+}
+
+const InstalledPackage* PackageLibraries::owner(const std::string& relative) const {
+  const auto found = owners_.find(relative);
+  return found == owners_.end() ? nullptr : &found->second;
+}
+
+std::set<std::string> PackageLibraries::folders_holding(const std::string& name) const {
+  std::set<std::string> folders;
+  for (const auto& [path, owner] : owners_) {
+    if (file_name_of(path) == name) folders.insert(folder_of(path));
+  }
+  return folders;
+}
+
+std::optional<std::string> path_below_site_packages(const fs::path& path) {
+  std::optional<std::string> below;
+  for (const fs::path& step : path.lexically_normal()) {
+    if (below) below = join_path(*below, step.native());
+    if (step == "site-packages" || step == "dist-packages") below = "";
+  }
+  return below;
+}
+
+Owners find_owners(const std::set<fs::path>& files, const fs::path& root) {
+  Owners owners;
+  Spellings wanted;
+  for (const fs::path& file : files) {
+    if (const auto relative = path_below_site_packages(file)) {
+      const PackageLibraries site(file.native().substr(0, file.native().size() - relative->size()));
+      if (const InstalledPackage* owner = site.owner(*relative)) owners.emplace(file, *owner);
+    } else if (is_within(file, root)) {
+      const std::string path = "/" / file.lexically_relative(root);
+      wanted.emplace(path, file);
+      // Where /lib is a link to /usr/lib, packages still list either.
+      if (path.starts_with("/usr/lib")) wanted.emplace(path.substr(4), file);
+    }
+  }
+  if (wanted.empty()) return owners;
+  ask_dpkg(root, wanted, owners);
+  ask_apk(root, wanted, owners);
+  ask_rpm(root, wanted, owners);
+  return owners;
+}
+
+std::string purl_escape(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool plain = std::isalnum(byte) != 0 || contains(".-_~", std::string_view(&c, 1));
+    escaped += plain ? std::string(1, c) : format("%{:02X}", byte);
+  }
+  return escaped;
+}
+
+}  // namespace kw

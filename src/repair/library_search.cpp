@@ -1,0 +1,138 @@
+#include "repair/library_search.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/error.h"
+#include "base/library_folders.h"
+#include "base/text.h"
+#include "base/variables.h"
+
+namespace kw {
+namespace {
+
+// As in the kernel; it also ends a cycle of links.
+constexpr int kMaxLinks = 40;
+
+// It stands in for a library at link time, like the toolkit's stubs/libcuda.so.
+bool is_stub(const fs::path& file) {
+  return file.parent_path().filename() == "stubs";
+}
+
+fs::path below(const fs::path& root, const fs::path& absolute) {
+  return root / absolute.relative_path();
+}
+
+std::vector<fs::path> system_folders(const fs::path& root, Libc libc, const std::string& cpu) {
+  std::vector<fs::path> folders;
+  // Debian's loaders have these built in, and its sysroots need not have an ld.so.conf.
+  std::string more = format("/lib/{0}-linux-gnu:/usr/lib/{0}-linux-gnu", cpu);
+  if (libc == Libc::glibc) {
+    folders = system_library_folders(root);
+  } else {
+    more = try_read_file(root / format("etc/ld-musl-{}.path", cpu))
+               .value_or("/lib:/usr/local/lib:/usr/lib");
+  }
+  for (const std::string& folder : split_any(more, ":\n")) folders.push_back(below(root, folder));
+  return folders;
+}
+
+std::string substitute(const std::string& entry, const std::string& token,
+                       const std::string& value) {
+  return replace_all(replace_all(entry, "${" + token + "}", value), "$" + token, value);
+}
+
+}  // namespace
+
+LibrarySearch::LibrarySearch(const RepairOptions& options, Libc libc, CpuArch cpu)
+    : libc_(libc), cpu_(cpu), library_dirs_(options.library_dirs) {
+  if (options.sysroot) {
+    if (!is_folder(*options.sysroot)) {
+      throw Error::usage(format("the sysroot {} is not a folder", *options.sysroot));
+    }
+    sysroot_ = fs::canonical(*options.sysroot);
+  }
+  system_dirs_ = options.system_dirs
+                     ? *options.system_dirs
+                     : system_folders(sysroot_.value_or("/"), libc, cpu_arch_name(cpu));
+}
+
+std::vector<fs::path> LibrarySearch::expand(const std::string& entry,
+                                            const fs::path& origin) const {
+  const std::string cpu = cpu_arch_name(cpu_);
+  const std::string located = substitute(entry, "ORIGIN", origin);
+  if (located != entry && origin.empty()) return {};
+  std::vector<fs::path> folders;
+  // What $LIB means depends on the distribution.
+  for (const std::string& lib : {std::string("lib64"), "lib/" + cpu + "-linux-gnu"}) {
+    const fs::path folder = substitute(substitute(located, "PLATFORM", cpu), "LIB", lib);
+    if (sysroot_ && entry.starts_with('/')) folders.push_back(below(*sysroot_, folder));
+    folders.push_back(folder.empty() ? "." : folder);
+    if (!contains(entry, "LIB")) break;
+  }
+  return folders;
+}
+
+// Inside a sysroot, a link to an absolute path means that path in the sysroot.
+fs::path LibrarySearch::real_path(const fs::path& path) const {
+  std::error_code missing;
+  if (!sysroot_ || !is_within(path, *sysroot_)) return fs::canonical(path, missing);
+  const fs::path inside = path.lexically_relative(*sysroot_);
+  std::deque<fs::path> steps(inside.begin(), inside.end());
+  fs::path real = *sysroot_;
+  for (int links = 0; !steps.empty() && links <= kMaxLinks;) {
+    const fs::path step = steps.front();
+    steps.pop_front();
+    if (step == "..") {
+      if (real != *sysroot_) real = real.parent_path();
+    } else if (step.is_absolute()) {
+      real = *sysroot_;
+    } else if (const fs::path target = fs::read_symlink(real / step, missing); !missing) {
+      steps.insert(steps.begin(), target.begin(), target.end());
+      ++links;
+    } else if (!step.empty() && step != ".") {
+      real /= step;
+    }
+  }
+  return steps.empty() ? real : fs::path();
+}
+
+std::optional<FoundLibrary> LibrarySearch::find_in(const std::vector<fs::path>& folders,
+                                                   const std::string& name) const {
+  for (const fs::path& folder : folders) {
+    const FoundLibrary found{folder / name, real_path(folder / name)};
+    if (!is_file(found.file) || is_stub(found.file)) continue;
+    try {
+      const FileSource source(found.file);
+      const auto identity = identify_elf(source);
+      if (!identity || identity->type != ET_DYN || cpu_of_elf(*identity) != cpu_) continue;
+      if (libc_of_elf(read_elf(source)).value_or(libc_) == libc_) return found;
+    } catch (const Error& error) {
+      throw error.within(format("cannot read the library {}", found.file));
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<FoundLibrary> LibrarySearch::find(const std::string& name,
+                                                const std::vector<fs::path>& rpath,
+                                                const std::vector<fs::path>& runpath) const {
+  // A name with a slash is a path, and is not searched for.
+  if (contains(name, "/"))
+    return find_in(expand(fs::path(name).parent_path(), {}), fs::path(name).filename());
+  const std::array glibc_order = {&rpath, &library_dirs_, &runpath, &system_dirs_};
+  const std::array musl_order = {&library_dirs_, &runpath, &rpath, &system_dirs_};
+  for (const auto* folders : libc_ == Libc::musl ? musl_order : glibc_order) {
+    if (auto found = find_in(*folders, name)) return found;
+  }
+  return std::nullopt;
+}
+
+std::vector<fs::path> library_dirs_from_variables(bool for_this_system) {
+  std::string list = own_variable("AUDITWHEEL_LD_LIBRARY_PATH").value_or("");
+  if (for_this_system) list += ":" + own_variable("LD_LIBRARY_PATH").value_or("");
+  const std::vector<std::string> folders = split_any(list, ":;");
+  return {folders.begin(), folders.end()};
+}
+
+}  // namespace kw

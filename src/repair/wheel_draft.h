@@ -1,0 +1,63 @@
+// A new wheel as a list of changes to an old one, and the single pass that writes it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/wheel.h"
+#include "format/zip_rewrite.h"
+#include "format/zip_scan.h"
+
+namespace kw {
+
+struct WriteOptions {
+  fs::path folder;
+  // With a level, every member is compressed anew.
+  std::optional<int> level;
+  // Every member's time, in seconds since 1970. By default each keeps its own.
+  std::optional<std::uint64_t> time;
+  unsigned threads = 1;
+
+  // With this process's cores and SOURCE_DATE_EPOCH.
+  static WriteOptions for_folder(const fs::path& folder);
+};
+
+class WheelDraft {
+ public:
+  // `scans` has one element for each entry of the wheel. Both must outlive this.
+  WheelDraft(const Wheel& wheel, const std::vector<MemberScan>& scans);
+
+  // Members go by their names in the old wheel. The references last until the next add or remove.
+  OutputMember& member(std::string_view name);
+  // Dated like the WHEEL file, so that the result does not depend on the clock.
+  OutputMember& add(const std::string& name, std::uint32_t permissions);
+  void remove(std::string_view name);
+
+  // These keep the file name, the metadata files and the folders' names in step.
+  void set_platform_tags(const std::vector<std::string>& tags);
+  // An empty label removes the local version.
+  void set_local_version(const std::string& label);
+
+  const WheelName& name() const { return name_; }
+
+  // Writes RECORD last, and returns the new file. Adds a warning if the old RECORD was wrong.
+  fs::path write(const WriteOptions& options, std::vector<std::string>& warnings);
+
+ private:
+  void set_text(const std::string& name, const std::string& old_text, const std::string& text);
+  std::string renamed(const std::string& member) const;
+  const MemberScan& scan_of(const OutputMember& member) const;
+  std::vector<RecordRow> old_rows(std::vector<std::string>& warnings) const;
+
+  const Wheel* wheel_;
+  const std::vector<MemberScan>* scans_;
+  WheelName name_;
+  std::vector<OutputMember> members_;
+  bool changed_ = false;
+};
+
+// `label` as a valid, normalised local version. Throws a usage error if it cannot be one.
+std::string normal_label(const std::string& label);
+
+}  // namespace kw

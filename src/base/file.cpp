@@ -209,6 +209,13 @@ bool is_executable(const fs::path& path) {
   return is_file(path) && access(path.c_str(), X_OK) == 0;
 }
 
+std::string file_identity(const fs::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return format("{} is missing", path);
+  return format("{} {} {}.{}", fs::weakly_canonical(path), status.st_size, status.st_mtim.tv_sec,
+                status.st_mtim.tv_nsec);
+}
+
 void make_folders(const fs::path& path) {
   if (path.empty()) return;
   std::error_code error;

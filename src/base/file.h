@@ -106,6 +106,9 @@ bool is_file(const fs::path& path);
 bool is_folder(const fs::path& path);
 bool is_executable(const fs::path& path);
 
+// A file's real path, size and time, as text that changes when the file is replaced.
+std::string file_identity(const fs::path& path);
+
 void make_folders(const fs::path& path);
 // Also removes what lies in read-only folders. A missing path is no error.
 void remove_tree(const fs::path& path);

@@ -1,0 +1,44 @@
+// Runs uv, with the user's index settings and its output in a log.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/log.h"
+
+namespace kw {
+
+// On PATH, or beside this program. Throws if there is none.
+fs::path find_uv(const Variables& variables);
+
+class Uv {
+ public:
+  // An empty `download_dir` leaves uv's cache where it is.
+  Uv(fs::path program, Variables variables, const fs::path& download_dir, const Log& log);
+
+  void make_environment(const fs::path& interpreter, const fs::path& folder) const;
+  // `arguments` are requirements, wheels and flags. `index` is searched before the usual ones.
+  void install(const fs::path& environment, const std::vector<std::string>& arguments,
+               const std::string& index = {}) const;
+  // One package without its dependencies, from `index` and nowhere else.
+  void install_from(const fs::path& environment, const std::string& requirement,
+                    const std::string& index) const;
+  void uninstall(const fs::path& environment, const std::vector<std::string>& names) const;
+
+  // "0.9.5".
+  std::string version() const;
+  // The default index, for records.
+  std::string default_index() const;
+  // Every setting that decides where packages come from.
+  std::string describe_indexes() const;
+
+ private:
+  void run(std::vector<std::string> command, const std::vector<std::string>& arguments,
+           const Variables& variables) const;
+
+  fs::path program_;
+  Variables variables_;
+  const Log& log_;
+};
+
+}  // namespace kw

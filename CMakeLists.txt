@@ -49,4 +49,7 @@ if(KERNELWHEEL_TESTS)
   # Optimising the tests themselves would only slow their build.
   target_compile_options(unit_tests PRIVATE -O0)
   target_link_libraries(unit_tests PRIVATE core GTest::gtest_main)
+
+  add_executable(in_cell EXCLUDE_FROM_ALL tests/e2e/in_cell.cpp)
+  target_link_libraries(in_cell PRIVATE core)
 endif()

@@ -46,6 +46,8 @@ struct Command {
   // Returns the exit code. Empty for a command that only groups subcommands.
   std::function<int(const Arguments&)> run;
   std::vector<Command> subcommands;
+  // Its one option takes all the words, unparsed, unless the first of them is an option.
+  bool verbatim = false;
 };
 
 }  // namespace kw

@@ -7,6 +7,8 @@ std::vector<Command> all_commands() {
   commands.push_back(repair_command());
   commands.push_back(show_command());
   commands.push_back(retag_command());
+  commands.push_back(cc_command());
+  commands.push_back(cache_command());
   return commands;
 }
 

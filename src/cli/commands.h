@@ -10,6 +10,8 @@ namespace kw {
 Command repair_command();
 Command show_command();
 Command retag_command();
+Command cache_command();
+Command cc_command();
 
 std::vector<Command> all_commands();
 

@@ -72,6 +72,14 @@ int dispatch(const CLI::App& app, const Command& command, const std::string& pat
 }  // namespace
 
 int run_command_line(const std::vector<Command>& commands, std::vector<std::string> words) {
+  for (const Command& command : commands) {
+    if (command.verbatim && words.size() > 1 && words[0] == command.name &&
+        !words[1].starts_with('-')) {
+      Arguments arguments;
+      arguments.add(key_of(command.options.at(0)), {words.begin() + 1, words.end()});
+      return command.run(arguments);
+    }
+  }
   const Command root{.name = "kernelwheel",
                      .help = "Builds, repairs and checks the wheels of GPU kernel libraries.",
                      .subcommands = commands};

@@ -1,7 +1,7 @@
 // What became of each compile of one cell's build.
 //
-// Format 1 of the file `tally`: records (record.h) end to end, each appended in one write, of
-// source, outcome, reason and microseconds.
+// The file `tally`, format 1: a text field (record.h) a compile, appended in one write. Each holds
+// a record of source, outcome, reason and microseconds.
 #pragma once
 
 #include <cstdint>

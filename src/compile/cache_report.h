@@ -1,0 +1,35 @@
+// What `kernelwheel cache` shows: how full the cache is, how it has served, and why compiles missed.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compile/counters.h"
+#include "compile/history.h"
+#include "compile/settings.h"
+#include "compile/store.h"
+
+namespace kw::cc {
+
+struct CacheStats {
+  fs::path folder;
+  StoreContents contents;
+  std::uint64_t limit = 0;
+  std::uint64_t hits = 0;
+  std::uint64_t misses = 0;
+  std::uint64_t step_hits = 0;
+  std::uint64_t failures = 0;
+  std::uint64_t uncached = 0;
+  Counters uncached_reasons;
+};
+
+CacheStats cache_stats(const LauncherSettings& settings);
+// The latest miss of each source whose path holds `part`, the oldest first.
+std::vector<Miss> latest_misses(const fs::path& store, const std::string& part);
+
+std::string to_text(const CacheStats& stats);
+std::string to_json(const CacheStats& stats);
+std::string to_text(const std::vector<Miss>& misses);
+std::string to_json(const std::vector<Miss>& misses);
+
+}  // namespace kw::cc

@@ -1,0 +1,23 @@
+// The life of one compile: look it up, wait for whoever is making it, or make it and store it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "compile/request.h"
+#include "compile/store.h"
+#include "compile/tally.h"
+
+namespace kw::cc {
+
+struct CompileResult {
+  // Nothing if the launcher has not done the compile, which must then run unchanged.
+  std::optional<int> exit_code;
+  CompileOutcome outcome = CompileOutcome::uncached;
+  std::string reason;
+};
+
+// Writes the output and the dependency file, and prints the diagnostics.
+CompileResult compile_through_cache(const Request& request, Store& store);
+
+}  // namespace kw::cc

@@ -1,0 +1,155 @@
+#include "compile/launcher.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/terminal.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "compile/cached_compile.h"
+#include "compile/runner.h"
+#include "compile/words.h"
+
+namespace kw::cc {
+namespace {
+
+// Set for the compiler, so that a shim which it starts in turn stands aside.
+constexpr const char* nested_variable = "KERNELWHEEL_CC_NESTED";
+
+[[noreturn]] void become(const std::vector<std::string>& command, const Variables& variables) {
+  std::vector<std::string> assignments;
+  for (const auto& [name, value] : variables) assignments.push_back(name + "=" + value);
+  const auto pointers_to = [](const std::vector<std::string>& words) {
+    std::vector<char*> pointers(words.size() + 1);
+    std::ranges::transform(words, pointers.begin(),
+                           [](const std::string& word) { return const_cast<char*>(word.c_str()); });
+    return pointers;
+  };
+  execve(command[0].c_str(), pointers_to(command).data(), pointers_to(assignments).data());
+  const int code = errno;
+  throw Error::system(format("cannot run {}", command[0]), code);
+}
+
+Variables compiler_variables(const LauncherSettings& settings, const fs::path& cwd) {
+  Variables variables = Variables::inherited();
+  variables.set(nested_variable, "1");
+  if (!settings.cell) return variables;
+  std::vector<std::string> folders = split(variables.get("PATH").value_or("/usr/bin:/bin"), ':');
+  std::erase_if(folders, [&](const std::string& folder) {
+    return starts_with_folder(folder, settings.cell->launcher.native());
+  });
+  variables.set("PATH", join(folders, ":"));
+  variables.set("PWD", cwd);
+  if (const auto host = variables.get("NVCC_CCBIN")) variables.set("NVCC_CCBIN", behind_shim(*host));
+  return variables;
+}
+
+// A build system's test of the compiler: tiny, never the same twice, and its output is parsed.
+bool is_probe(const Request& request) {
+  return contains_one_of(
+      format("{} {} {}", request.cwd, request.source(), request.invocation.output),
+      "/CMakeScratch/ /CMakeTmp /CompilerId cmTC_ meson-private");
+}
+
+// From here on the call is run as the launcher has understood it, not as it was typed.
+Request adapted(Request request) {
+  request.variables.unset("NVCC_PREPEND_FLAGS");
+  request.variables.unset("NVCC_APPEND_FLAGS");
+  std::vector<Word>& words = request.invocation.words;
+  if (request.settings.cell) {
+    unify_python_flags(request.invocation, request.compiler.family);
+  } else if (request.compiler.family != CompilerFamily::nvcc && uses_colour(Stream::err)) {
+    // The compiler writes to a pipe, and would drop its colours. The user's own option wins.
+    words.insert(words.begin(), {"-fdiagnostics-color=always"});
+  }
+  return request;
+}
+
+CompileResult run_unchanged(const Request& request, const std::vector<std::string>& command,
+                            Store& store, const std::string& reason) {
+  History history(store, request.stable_source_path());
+  const ProcessResult result =
+      Runner(request.settings, history)
+          .run("compile", {.argv = command, .variables = request.variables}, unknown_cost);
+  print(Stream::out, result.out);
+  print(Stream::err, result.err);
+  return {result.exit_code, CompileOutcome::uncached, reason};
+}
+
+// In a build, only the first launcher that meets a fault says so.
+void warn_of_fault(const LauncherSettings& settings, const Store& store) {
+  if (store.fault().empty()) return;
+  if (settings.cell) {
+    const fs::path marker = settings.slots / "warned";
+    const File made(open(marker.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666), marker);
+    if (made.descriptor() < 0 && is_file(marker)) return;
+  }
+  print_warning(format("the compile cache was passed over: {}", store.fault()));
+}
+
+void report(const Request& request, Store& store, const CompileResult& result, double seconds) {
+  const auto& cell = request.settings.cell;
+  const fs::path source = absolute_path(request.cwd / request.source());
+  const std::string stable_path = request.view.stable(source.native());
+  const bool shared = result.outcome == CompileOutcome::shared;
+  if (result.exit_code != 0) {
+    store.count(counter::failures);
+  } else if (result.outcome == CompileOutcome::uncached) {
+    store.count(counter::uncached + result.reason);
+  } else {
+    store.count(shared ? counter::hits : counter::misses);
+  }
+  store.finish();
+  try {
+    if (result.exit_code == 0 && cell) {
+      const fs::path root = fs::weakly_canonical(cell->source);
+      const fs::path folder = fs::weakly_canonical(source.parent_path());
+      const fs::path inside = (folder / source.filename()).lexically_relative(root);
+      add_to_tally(cell->launcher, {is_within(folder, root) ? inside : source, result.outcome,
+                                    result.reason, seconds});
+    }
+    if (result.exit_code == 0 && !shared && store.enabled()) {
+      log_miss(store.folder(), stable_path, result.reason);
+    }
+  } catch (const Error& error) {
+    store.note_fault(error);
+  }
+  warn_of_fault(request.settings, store);
+}
+
+}  // namespace
+
+int launch(std::vector<std::string> command) {
+  const Stopwatch stopwatch;
+  if (command.size() > 1 && is_one_of(fs::path(command[0]).filename().native(), "ccache sccache")) {
+    command.erase(command.begin());
+  }
+  Request request{.settings = current_settings(), .cwd = fs::current_path()};
+  const auto& cell = request.settings.cell;
+  request.compiler = find_compiler(command[0], own_variable("PATH").value_or("/usr/bin:/bin"));
+  request.variables = compiler_variables(request.settings, request.cwd);
+  command[0] = request.compiler.path;
+  if (own_variable(nested_variable) || (!cell && !request.settings.cache_enabled)) {
+    become(command, request.variables);
+  }
+  request.invocation = parse_invocation(request.compiler.family,
+                                        {command.begin() + 1, command.end()}, request.variables);
+  if (!request.invocation.compiles() || is_probe(request)) become(command, request.variables);
+  if (cell) request.view = PathView(*cell, request.cwd, request.invocation);
+
+  Store store(request.settings);
+  CompileResult result = compile_through_cache(adapted(request), store);
+  if (!result.exit_code && !cell) {
+    // Nothing schedules it, so it can have the terminal and the signals to itself.
+    report(request, store, {0, CompileOutcome::uncached, result.reason}, 0);
+    become(command, request.variables);
+  }
+  if (!result.exit_code) result = run_unchanged(request, command, store, result.reason);
+  report(request, store, result, stopwatch.seconds());
+  return result.exit_code.value();
+}
+
+}  // namespace kw::cc

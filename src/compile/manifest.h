@@ -1,0 +1,58 @@
+// The results stored for one request, each with the state of the files that it was made from.
+//
+// Format 1 is a text field (record.h) a result, the newest first. Each is a record: the binding,
+// the key of its products, the number of inputs, and for each input its kind, its listing, its
+// stable path and, for content and programs, a digest.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compile/file_digests.h"
+#include "compile/products.h"
+#include "compile/request.h"
+#include "compile/store.h"
+
+namespace kw::cc {
+
+struct Input {
+  enum class Kind : std::uint8_t {
+    content,
+    // The compiler looked here, and went on.
+    missing,
+    folder,
+    // Only its presence mattered.
+    file,
+    // `path` is a name to look up on PATH.
+    program,
+  };
+  // Whether dependency files name it: never, with -MD, or with -MMD too.
+  enum class Listing : std::uint8_t { none, system, user };
+
+  Kind kind = Kind::content;
+  Listing listing = Listing::none;
+  std::string path;
+  Digest digest;
+};
+
+struct Derivation {
+  // PathView::binding() if the result is right for one cell's folders only; else zero.
+  Digest binding;
+  std::vector<Input> inputs;
+};
+
+struct Lookup {
+  // Set on a hit, with the inputs that the products were made from.
+  std::optional<Products> products;
+  std::vector<Input> inputs;
+  // On a miss: how the nearest stored result differs. Empty if there is none.
+  std::string difference;
+};
+
+Lookup look_up(Store& store, const Digest& key, const Request& request, FileDigests& digests);
+void add_result(Store& store, const Digest& key, const Derivation& derivation,
+                const Products& products);
+
+}  // namespace kw::cc

@@ -1,0 +1,297 @@
+// A compile by nvcc, whose steps the launcher runs itself. Only so can the folder be kept out of
+// the object; and then architectures can run side by side, each cached on its own.
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <semaphore>
+#include <unordered_set>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "compile/compilation.h"
+#include "compile/line_markers.h"
+#include "compile/nvcc_plan.h"
+#include "compile/words.h"
+
+namespace kw::cc {
+namespace {
+
+using Kind = NvccStep::Kind;
+
+unsigned steps_at_once(const Request& request) {
+  const unsigned asked = request.invocation.threads;
+  if (!request.settings.cell) return asked == 0 ? cpu_count() : asked;
+  // The scheduler decides; a project's --threads was a guess about the machine.
+  const auto cap = parse_number(request.variables.get("NVCC_THREADS").value_or("")).value_or(0);
+  return static_cast<unsigned>(cap == 0 ? 1024 : std::min<std::uint64_t>(cap, 1024));
+}
+
+class NvccRun {
+ public:
+  explicit NvccRun(const Workshop& workshop)
+      : workshop_(workshop),
+        request_(workshop.request),
+        threads_(std::min(steps_at_once(request_), 1024U)) {
+    make_plan();
+    for (NvccStep& step : plan_.steps) prepare(step);
+    results_.resize(plan_.steps.size());
+  }
+
+  Compiled compile() {
+    auto probe = std::async(std::launch::async, [&] {
+      return probe_host(plan_.steps.front().argv[0], footprint_.host, plan_.variables);
+    });
+    run_all();
+    Compiled compiled{.products = {.err = plan_.messages}};
+    for (const StepResult& result : results_) {
+      compiled.products.out += request_.view.stable_text(result.out);
+      compiled.products.err += request_.view.stable_text(result.err);
+      compiled.exit_code = result.exit_code;
+      // The other architectures would repeat the error.
+      if (result.exit_code != 0) return compiled;
+    }
+    compiled.products.files = {read_file(workshop_.scratch / planned_output)};
+    gather_reads();
+    const HostProbe tools = std::exchange(footprint_.probe, probe.get());
+    std::ranges::copy(tools.watched, std::back_inserter(footprint_.probe.watched));
+    std::ranges::copy(tools.programs, std::back_inserter(footprint_.probe.programs));
+    compiled.footprint = std::move(footprint_);
+    return compiled;
+  }
+
+  std::vector<std::string> reads() {
+    NvccStep step = plan_.steps.front();
+    if (step.kind != Kind::preprocess) return {};
+    return run_host_step(step).read;
+  }
+
+ private:
+  struct StepResult {
+    int exit_code = 0;
+    std::string out;
+    std::string err;
+    std::vector<std::string> read;
+  };
+
+  void make_plan() {
+    std::vector<std::string> argv = request_.invocation.arguments();
+    argv.insert(argv.begin(), request_.compiler.path);
+    argv.insert(argv.end(),
+                {"--dryrun", "--keep", "--keep-dir", std::string(stable_steps),
+                 request_.invocation.phase, request_.source(), "-o",
+                 format("{}/{}", stable_steps, planned_output)});
+    const ProcessResult dryrun = run_process({.argv = argv, .variables = workshop_.variables});
+    if (!dryrun.ok()) throw Error("nvcc does not list its steps");
+    plan_ = parse_nvcc_plan(dryrun.err, workshop_.variables);
+
+    const std::vector<std::string>& first = plan_.steps.front().argv;
+    footprint_.host = parse_host_options({first.begin() + 1, first.end()});
+    footprint_.toolkit = plan_.variables.get("TOP").value_or("");
+    const fs::path here = plan_.variables.get("_HERE_").value_or("");
+    footprint_.probe.watched.push_back(here / "nvcc.profile");
+    Sha256 libraries;
+    for (const fs::path& path : list_folder(plan_.variables.get("NVVMIR_LIBRARY_DIR").value_or(""))) {
+      footprint_.probe.watched.push_back(path);
+      libraries.field(workshop_.digests.of(path).hex());
+    }
+    device_libraries_ = libraries.digest().hex();
+  }
+
+  // As nvcc would find it: in its own folders, and then on the PATH that it was given.
+  std::string locate(const std::string& name) {
+    if (contains(name, "/")) {
+      footprint_.probe.watched.push_back(name);
+      return fs::absolute(name);
+    }
+    const std::string whole = plan_.variables.get("PATH").value_or("");
+    const std::string given = request_.search_path();
+    if (!whole.ends_with(given)) throw Error("nvcc searches an unknown PATH");
+    for (const std::string& folder : split_any(whole.substr(0, whole.size() - given.size()), ":")) {
+      const fs::path candidate = fs::path(folder) / name;
+      footprint_.probe.watched.push_back(candidate);
+      if (is_executable(candidate)) return fs::absolute(candidate);
+    }
+    const auto program = find_real_program(name, given);
+    if (!program) throw Error(format("{} is not on PATH", name));
+    if (std::ranges::count(footprint_.probe.programs, name) == 0) {
+      footprint_.probe.programs.push_back(name);
+    }
+    return *program;
+  }
+
+  void prepare(NvccStep& step) {
+    std::vector<std::string>& argv = step.argv;
+    argv[0] = locate(argv[0]);
+    if (step.is_host()) {
+      const Invocation host = parse_host_options({argv.begin() + 1, argv.end()});
+      if (!host.refusal.empty()) throw Error(host.refusal);
+      if (host.sources.size() != 1 || host.depfile.wanted || !host.depfile.file.empty()) {
+        throw Error("the host compiler is given files or dependency options of its own");
+      }
+    }
+    for (std::string& word : argv) {
+      std::string_view source = word;
+      if (consume(source, "--ident=")) word = "--ident=" + request_.view.stable(source);
+    }
+    if (step.kind != Kind::front_end) return;
+    // Names in anonymous namespaces carry a hash of this path.
+    const auto path = std::ranges::find(argv, "--orig_src_path_name");
+    const auto name = std::ranges::find(argv, "--orig_src_file_name");
+    for (const auto& option : {path, name}) {
+      if (option != argv.end()) *(option + 1) = request_.view.stable(*(option + 1));
+    }
+    // Without a seed, a unit that defines no external name is told apart by a random number.
+    if (takes_seed() && std::ranges::count(argv, "--frandom-seed") == 0) {
+      const bool relocatable = std::ranges::count(argv, "--device-c") > 0;
+      // Then the names are global, so a unit must also differ from its other versions.
+      const std::string seed = relocatable ? key_of(request_, workshop_.digests).digest.hex()
+                                           : unit_seed(request_);
+      argv.insert(argv.begin() + 1, {"--frandom-seed", seed.substr(0, 16)});
+    }
+  }
+
+  bool takes_seed() const {
+    return std::ranges::any_of(footprint_.host.words, [](const Word& word) {
+      std::string_view text = word.text;
+      return consume(text, "-D__CUDACC_VER_MAJOR__=") && parse_number(text).value_or(0) >= 13;
+    });
+  }
+
+  void run_all() {
+    std::vector<std::shared_future<void>> done;
+    done.reserve(plan_.steps.size());
+    for (std::size_t at = 0; at < plan_.steps.size(); ++at) {
+      std::vector<std::shared_future<void>> needed;
+      for (const std::size_t earlier : plan_.steps[at].after) needed.push_back(done[earlier]);
+      done.emplace_back(std::async(std::launch::async, [this, at, needed] {
+        for (const auto& earlier : needed) earlier.get();
+        threads_.acquire();
+        const auto release = [](auto* threads) { threads->release(); };
+        const std::unique_ptr<decltype(threads_), decltype(release)> turn(&threads_, release);
+        if (failed_) return;
+        const NvccStep& step = plan_.steps[at];
+        results_[at] = step.is_host() ? run_host_step(step) : run_device_step(step);
+        if (results_[at].exit_code != 0) failed_ = true;
+      }));
+    }
+    for (const auto& step : done) step.wait();
+    for (const auto& step : done) step.get();
+  }
+
+  static std::vector<std::string> placed(std::vector<std::string> argv, const std::string& folder) {
+    for (std::string& word : argv) word = replace_all(word, format("{}/", stable_steps), folder);
+    return argv;
+  }
+
+  // Time and memory grow with the size of what a step reads.
+  StepCost guess_cost(const NvccStep& step) const {
+    if (step.kind == Kind::preprocess) return preprocess_cost;
+    if (step.inputs.empty()) return unknown_cost;
+    std::uint64_t size = 0;
+    for (const std::string& input : step.inputs) {
+      size += file_status(workshop_.scratch / input).stamp.size;
+    }
+    const std::uint64_t factor = step.kind == Kind::ptxas || step.kind == Kind::fatbinary ? 20 : 200;
+    return {.memory = 100'000'000 + factor * size, .milliseconds = size / 400};
+  }
+
+  StepResult run_host_step(const NvccStep& step) const {
+    StepResult result;
+    const ProcessResult ran =
+        run_host(workshop_, step.name, placed(step.argv, workshop_.scratch / ""), plan_.variables,
+                 guess_cost(step), result.read);
+    result = {ran.exit_code, ran.out, ran.err, std::move(result.read)};
+    if (!ran.ok() || step.kind != Kind::preprocess || !request_.view.renames()) return result;
+
+    const std::unordered_set<std::string> read(result.read.begin(), result.read.end());
+    const fs::path output = workshop_.scratch / step.outputs.at(0);
+    write_file(output, rename_line_markers(read_file(output), [&](const std::string& path) {
+                 std::string_view listed = path;
+                 while (consume(listed, "./")) continue;
+                 // The front ends would resolve a relative path against their own folder.
+                 const bool is_read = read.contains(std::string(listed)) || read.contains(path);
+                 return request_.view.stable(is_read ? (request_.cwd / path).native() : path);
+               }));
+    return result;
+  }
+
+  // Files count by their content and place, as their names change with the list of architectures.
+  Digest step_key(const NvccStep& step, const fs::path& cwd) const {
+    Sha256 hash;
+    hash.field("step 1").field(workshop_.digests.of(step.argv[0]).hex()).field(cwd.native());
+    if (step.kind == Kind::front_end) hash.field(device_libraries_);
+    for (std::size_t at = 1; at < step.argv.size(); ++at) {
+      const std::size_t file = step.argv[at].find(stable_steps);
+      hash.field(file == std::string::npos ? step.argv[at] : step.argv[at].substr(0, file) + "/");
+    }
+    for (const std::string& input : step.inputs) {
+      hash.field(sha256_file(workshop_.scratch / input).hex());
+    }
+    return hash.digest();
+  }
+
+  StepResult run_device_step(const NvccStep& step) const {
+    Store& store = workshop_.store;
+    // With -G, cicc records its working folder; the others record their arguments.
+    const bool front_end = step.kind == Kind::front_end;
+    const fs::path cwd = request_.view.renames() ? "/" : request_.cwd;
+    const bool cached = store.enabled() && (step.kind == Kind::ptxas || step.name.starts_with("cicc"));
+    const Digest key = cached ? step_key(step, front_end ? cwd : "") : Digest();
+    const Store::Claim claim = cached ? store.claim(key) : Store::Claim();
+    if (const auto stored = cached ? store.get(key) : std::nullopt) {
+      const Products products = Products::decode(*stored);
+      for (std::size_t at = 0; at < step.outputs.size(); ++at) {
+        write_file(workshop_.scratch / step.outputs[at], products.files.at(at));
+      }
+      store.count(counter::step_hits);
+      return {.out = products.out, .err = products.err};
+    }
+
+    const ProcessResult ran = workshop_.runner.run(
+        step.name,
+        {.argv = placed(step.argv, front_end ? workshop_.scratch / "" : ""),
+         .variables = plan_.variables,
+         .cwd = front_end ? cwd : workshop_.scratch},
+        guess_cost(step));
+    if (cached && ran.ok()) {
+      Products products{.out = ran.out, .err = ran.err};
+      for (const std::string& output : step.outputs) {
+        products.files.push_back(try_read_file(workshop_.scratch / output).value_or(""));
+      }
+      store.put(key, products.encode());
+    }
+    return {.exit_code = ran.exit_code, .out = ran.out, .err = ran.err};
+  }
+
+  void gather_reads() {
+    std::unordered_set<std::string> seen;
+    for (std::size_t at = 0; at < results_.size(); ++at) {
+      const bool of_stubs = at > 0 && plan_.steps[at].kind == Kind::host_compile;
+      for (const std::string& path : results_[at].read) {
+        if (starts_with_folder(path, workshop_.scratch.native()) || !seen.insert(path).second) continue;
+        (of_stubs ? footprint_.read_by_stubs : footprint_.read).push_back(path);
+      }
+    }
+  }
+
+  const Workshop& workshop_;
+  const Request& request_;
+  NvccPlan plan_;
+  Footprint footprint_;
+  std::string device_libraries_;
+  std::vector<StepResult> results_;
+  std::counting_semaphore<1024> threads_;
+  std::atomic<bool> failed_ = false;
+};
+
+}  // namespace
+
+Compiled compile_with_nvcc(const Workshop& workshop) {
+  return NvccRun(workshop).compile();
+}
+
+std::vector<std::string> nvcc_reads(const Workshop& workshop) {
+  return NvccRun(workshop).reads();
+}
+
+}  // namespace kw::cc

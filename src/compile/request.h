@@ -1,0 +1,28 @@
+// One call of a compiler, with all that the launcher knows of it before anything runs.
+#pragma once
+
+#include <string>
+
+#include "base/variables.h"
+#include "compile/compiler.h"
+#include "compile/invocation.h"
+#include "compile/path_view.h"
+#include "compile/settings.h"
+
+namespace kw::cc {
+
+struct Request {
+  LauncherSettings settings;
+  Compiler compiler;
+  Invocation invocation;
+  // As the compiler is to get them.
+  Variables variables;
+  fs::path cwd;
+  PathView view;
+
+  const std::string& source() const { return invocation.sources.at(0); }
+  std::string search_path() const { return variables.get("PATH").value_or("/usr/bin:/bin"); }
+  std::string stable_source_path() const { return view.stable((cwd / source()).native()); }
+};
+
+}  // namespace kw::cc

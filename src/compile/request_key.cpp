@@ -1,0 +1,117 @@
+#include "compile/request_key.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "compile/words.h"
+
+namespace kw::cc {
+namespace {
+
+// Raise it whenever the launcher would make something else of the same request.
+constexpr std::string_view key_format = "request 1";
+
+// What compilers read besides PATH, which counts through the programs that are found on it.
+// SOURCE_DATE_EPOCH only sets __DATE__ and __TIME__, and units that name those are never stored.
+constexpr std::string_view host_variables =
+    "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH GCC_EXEC_PREFIX COMPILER_PATH GCC_COMPARE_DEBUG "
+    "GCC_COLORS GCC_URLS GCC_EXTRA_DIAGNOSTIC_OUTPUT CLANG_NO_DEFAULT_CONFIG SDKROOT "
+    "LD_LIBRARY_PATH LD_PRELOAD LANG LANGUAGE LC_ALL LC_CTYPE LC_MESSAGES";
+// nvcc.profile adds to these.
+constexpr std::string_view nvcc_variables =
+    "NVCC_CCBIN INCLUDES SYSTEM_INCLUDES CUDAFE_FLAGS PTXAS_FLAGS OCG_FLAGS NVVM_FLAGS CICC_PATH "
+    "NVVMIR_LIBRARY_DIR";
+
+std::string stable_word(const Word& word, const PathView& view) {
+  if (!word.has_path()) return word.text;
+  // The path of a prefix map ends at its `=`.
+  const std::size_t end = contains(word.text, "-prefix-map=") ? word.path().find('=') : std::string::npos;
+  const std::string_view path = word.path().substr(0, end);
+  return word.text.substr(0, word.path_at) + view.stable(path) +
+         word.text.substr(word.path_at + path.size());
+}
+
+// Only this warning differs between the CFLAGS of Pythons, and without -Werror it changes no object.
+bool is_python_warning(const Word& word, const Request& request) {
+  return request.settings.cell && word.text == "-Wno-unused-result" &&
+         std::ranges::none_of(request.invocation.words, [](const Word& other) {
+           return other.text.starts_with("-Werror") && !contains(other.text, "format-security") &&
+                  !contains(other.text, "implicit-function");
+         });
+}
+
+std::string this_processor() {
+  std::string description;
+  for (const std::string& line : split_lines(try_read_file("/proc/cpuinfo").value_or(""))) {
+    if (line.empty()) break;
+    if (starts_with_one_of(line, "vendor model stepping flags cache Features CPU") ||
+        line.starts_with("cpu family")) {
+      description += line;
+    }
+  }
+  return description;
+}
+
+}  // namespace
+
+RequestKey key_of(const Request& request, FileDigests& digests) {
+  const PathView& view = request.view;
+  const Invocation& invocation = request.invocation;
+  RequestKey key;
+  bool names_own_folder = false;
+  const auto add = [&](std::string label, std::string_view value) {
+    names_own_folder = names_own_folder || view.leaks_into(value);
+    key.fields.push_back({std::move(label), sha256(value)});
+  };
+
+  add("the launcher", format("{} {}", key_format, view.renames()));
+  add("the compiler's path", view.stable(request.compiler.path.native()));
+  add("the compiler's place", view.stable(fs::canonical(request.compiler.path).native()));
+  key.fields.push_back({"the compiler", digests.of(request.compiler.path)});
+  add("the working folder", view.stable(request.cwd.native()));
+  // Debug information records this spelling of the working folder.
+  const std::string logical_cwd = request.variables.get("PWD").value_or("");
+  if (logical_cwd != request.cwd &&
+      file_status(logical_cwd).stamp.inode == file_status(request.cwd).stamp.inode) {
+    add("the variable PWD", logical_cwd);
+  }
+  add("the kind of output", invocation.phase);
+  add("the source's path", view.stable(request.source()));
+  key.fields.push_back({"the source", digests.of(request.source())});
+
+  bool native = false;
+  for (const Word& word : invocation.words) {
+    if (is_python_warning(word, request)) continue;
+    const std::string text = stable_word(word, view);
+    add("the argument " + text.substr(0, text.find('=')), text);
+    native = native || contains(text, "=native");
+  }
+  if (native) add("the processor", this_processor());
+
+  for (const auto& [name, value] : request.variables) {
+    const bool for_nvcc = request.compiler.family == CompilerFamily::nvcc;
+    if (!is_one_of(name, host_variables) && !(for_nvcc && is_one_of(name, nvcc_variables))) continue;
+    std::vector<std::string> paths = split(value, ':');
+    for (std::string& path : paths) path = view.stable(path);
+    add("the variable " + name, join(paths, ":"));
+  }
+  // Such a path reaches the compiler as it is, so another cell must not take it for its own.
+  if (names_own_folder) key.fields.push_back({"the cell's folders", view.binding()});
+
+  Sha256 hash;
+  for (const KeyField& field : key.fields) hash.field(field.label).field(field.value.hex());
+  key.digest = hash.digest();
+  return key;
+}
+
+std::string unit_seed(const Request& request) {
+  Sha256 hash;
+  hash.field(request.stable_source_path());
+  for (const Word& word : request.invocation.words) {
+    if (word.selects_gpu || is_python_warning(word, request)) continue;
+    hash.field(stable_word(word, request.view));
+  }
+  return hash.digest().hex().substr(0, 16);
+}
+
+}  // namespace kw::cc

@@ -1,0 +1,68 @@
+#include "compile/runner.h"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "base/terminal.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "compile/scheduler.h"
+
+namespace kw::cc {
+namespace {
+
+std::optional<Slot> wait_for_slot(const LauncherSettings& settings, const Demand& demand) {
+  try {
+    return Slot(settings.slots, demand, settings.memory);
+  } catch (const Error&) {
+    // A folder that cannot be written must not fail the compile.
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+bool ran_out_of_memory(const ProcessResult& result) {
+  // As gcc, clang, nvcc and their tools report it.
+  constexpr std::array<std::string_view, 8> signs = {"Killed signal terminated program",
+                                                     "unable to execute command: Killed",
+                                                     "died due to signal 9",
+                                                     "virtual memory exhausted",
+                                                     "out of memory allocating",
+                                                     "LLVM ERROR: out of memory",
+                                                     "Catastrophic error: out of memory",
+                                                     "Memory allocation failure"};
+  if (result.ok()) return false;
+  return result.exit_code == 128 + SIGKILL ||
+         std::ranges::any_of(signs, [&](auto sign) { return contains(result.err, sign); });
+}
+
+ProcessResult Runner::run(const std::string& step, Process process, const StepCost& guess) {
+  process.own_session = true;
+  const StepCost expected = history_.cost_of(step).value_or(guess);
+  Demand demand{
+      .priority = expected.milliseconds, .memory = expected.memory, .company = settings_.jobs};
+  for (bool is_retry = false;; is_retry = true) {
+    const std::optional<Slot> slot = wait_for_slot(settings_, demand);
+    const Stopwatch stopwatch;
+    ProcessResult result = run_process(process);
+    if (result.ok()) {
+      history_.note_cost(step, {.memory = result.peak_memory,
+                                .milliseconds = static_cast<std::uint64_t>(stopwatch.seconds() * 1e3)});
+    }
+    if (!ran_out_of_memory(result)) return result;
+    if (is_retry && demand.company == 1) {
+      result.err += format("error: {} ran out of memory, also with no other compiler running\n",
+                           fs::path(process.argv[0]).filename());
+      return result;
+    }
+    print_warning(format("{} ran out of memory; trying again with fewer compilers beside it",
+                         fs::path(process.argv[0]).filename()));
+    demand = {.priority = UINT64_MAX,
+              .memory = std::max(demand.memory, 2 * result.peak_memory),
+              .company = is_retry ? 1 : std::max<std::uint64_t>(demand.company / 2, 1)};
+  }
+}
+
+}  // namespace kw::cc

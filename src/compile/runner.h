@@ -1,0 +1,34 @@
+// Runs a compiler, or one of its steps, when the scheduler has room for it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/process.h"
+#include "compile/history.h"
+#include "compile/settings.h"
+
+namespace kw::cc {
+
+// Whether it ended as a process does that the kernel kills, or refuses, for lack of memory.
+bool ran_out_of_memory(const ProcessResult& result);
+
+// Can be used from several threads.
+class Runner {
+ public:
+  Runner(const LauncherSettings& settings, History& history)
+      : settings_(settings), history_(history) {}
+
+  // `step` names it in the history, and `guess` is its cost until that knows better. One that runs
+  // out of memory is tried again with half as many neighbours, and then with none.
+  ProcessResult run(const std::string& step, Process process, const StepCost& guess);
+
+ private:
+  const LauncherSettings& settings_;
+  History& history_;
+};
+
+// For a whole compile of which nothing is known.
+constexpr StepCost unknown_cost = {.memory = 1'000'000'000, .milliseconds = 10'000};
+
+}  // namespace kw::cc

@@ -1,0 +1,49 @@
+// What the launcher is told: by the user's variables when it runs alone, or by a cell's build.
+//
+// A cell's shims name a settings file in KERNELWHEEL_CC_SETTINGS. It is one record (record.h) that
+// opens with its format, 1, and lives only as long as that build.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/file.h"
+
+namespace kw::cc {
+
+constexpr const char* settings_variable = "KERNELWHEEL_CC_SETTINGS";
+
+// The folders that differ from cell to cell.
+struct CellFolders {
+  fs::path launcher;
+  fs::path source;
+  fs::path temp;
+  fs::path environment;
+  fs::path site_packages;
+  fs::path python_include;
+  // Empty without one.
+  fs::path toolkit;
+};
+
+struct LauncherSettings {
+  // The compile cache itself, not the folder above it.
+  fs::path store;
+  bool cache_enabled = true;
+  std::uint64_t cache_limit = 0;
+  // Where launchers agree on who runs, and what they may use together. 0 is no limit.
+  fs::path slots;
+  unsigned jobs = 0;
+  std::uint64_t memory = 0;
+  std::optional<CellFolders> cell;
+};
+
+fs::path store_folder(const fs::path& cache_dir);
+
+// From KERNELWHEEL_CACHE_DIR, KERNELWHEEL_CACHE_SIZE and KERNELWHEEL_NO_CACHE.
+LauncherSettings standalone_settings();
+// Those of the cell that this process runs in, if it does; else the above.
+LauncherSettings current_settings();
+void write_cell_settings(const fs::path& path, const LauncherSettings& settings);
+
+}  // namespace kw::cc

@@ -1,0 +1,13 @@
+// A folder of links that looks like a CUDA toolkit as NVIDIA's installer lays it out, whatever the
+// real one's layout, and whose nvcc is a shim.
+#pragma once
+
+#include "base/file.h"
+#include "compile/shims.h"
+
+namespace kw::cc {
+
+void lay_out_shadow_toolkit(const fs::path& toolkit, const fs::path& shadow,
+                            const ShimWriter& shims);
+
+}  // namespace kw::cc

@@ -1,0 +1,149 @@
+#include "compile/store.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/text.h"
+#include "compile/entry.h"
+#include "compile/file_digests.h"
+
+namespace kw::cc {
+namespace {
+
+// A running total, so that the folder is only listed when it may be over its limit.
+constexpr const char* size_counter = "bytes";
+
+struct StoredFile {
+  std::int64_t used = 0;
+  std::uint64_t size = 0;
+  fs::path path;
+};
+
+std::vector<StoredFile> list_entries(const fs::path& folder) {
+  std::vector<StoredFile> files;
+  for (const fs::path& group : list_folder(folder / "entries")) {
+    for (const fs::path& path : list_folder(group)) {
+      const FileStamp stamp = file_status(path).stamp;
+      files.push_back({stamp.modified, stamp.size, path});
+    }
+  }
+  return files;
+}
+
+// Returns the size that is left.
+std::uint64_t trim_to(const fs::path& folder, std::uint64_t size) {
+  std::vector<StoredFile> files = list_entries(folder);
+  std::ranges::sort(files, std::greater(), &StoredFile::used);
+  std::uint64_t seen = 0;
+  std::uint64_t kept = 0;
+  for (const StoredFile& file : files) {
+    seen += file.size;
+    if (seen <= size || unlink(file.path.c_str()) != 0) kept += file.size;
+  }
+  return kept;
+}
+
+fs::path entry_path(const fs::path& folder, const Digest& key) {
+  const std::string name = key.hex();
+  return folder / "entries" / name.substr(0, 2) / name.substr(2);
+}
+
+}  // namespace
+
+Store::Store(const LauncherSettings& settings)
+    : folder_(settings.cache_enabled ? settings.store : fs::path()), limit_(settings.cache_limit) {}
+
+std::optional<std::string> Store::get(const Digest& key) {
+  if (!enabled()) return std::nullopt;
+  const fs::path path = entry_path(folder_, key);
+  const auto entry = try_read_file(path);
+  if (!entry) return std::nullopt;
+  auto value = open_entry(key, *entry);
+  if (value) {
+    utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+  } else {
+    note_fault(Error(format("{} is damaged", path)));
+    unlink(path.c_str());
+  }
+  return value;
+}
+
+void Store::put(const Digest& key, std::string_view value) {
+  if (!enabled()) return;
+  try {
+    const std::string entry = seal_entry(key, value);
+    // Counted first: a total that is too high corrects itself, and one too low would not.
+    CounterFile(folder_).add({{size_counter, entry.size()}});
+    write_file(entry_path(folder_, key), entry);
+  } catch (const Error& error) {
+    note_fault(error);
+  }
+}
+
+Store::Claim Store::claim(const Digest& key, bool wait) {
+  if (!enabled()) return {};
+  std::uint64_t byte = 0;
+  std::memcpy(&byte, key.bytes.data(), sizeof byte);
+  try {
+    ByteLocks locks(folder_ / "locks");
+    if (wait) locks.lock(byte >> 2U);
+    if (!wait && !locks.try_lock(byte >> 2U)) return {.taken = true};
+    return {.lock = std::move(locks)};
+  } catch (const Error& error) {
+    note_fault(error);
+    return {};
+  }
+}
+
+void Store::count(const std::string& counter) {
+  const std::scoped_lock lock(mutex_);
+  ++counts_[counter];
+}
+
+void Store::finish() {
+  if (!enabled()) return;
+  try {
+    CounterFile file(folder_);
+    file.add(std::exchange(counts_, {}));
+    // Below the limit, so that the next entry does not start this again.
+    if (file.get(size_counter) > limit_) file.set(size_counter, trim_to(folder_, limit_ / 10 * 9));
+  } catch (const Error& error) {
+    note_fault(error);
+  }
+}
+
+void Store::note_fault(const Error& error) {
+  const std::scoped_lock lock(mutex_);
+  if (!fault_.empty()) return;
+  fault_ = error.what();
+  if (!error.cause().empty()) fault_ += ": " + error.cause();
+}
+
+std::string Store::fault() const {
+  const std::scoped_lock lock(mutex_);
+  return fault_;
+}
+
+StoreContents measure_store(const fs::path& folder) {
+  StoreContents contents;
+  for (const StoredFile& file : list_entries(folder)) {
+    ++contents.entries;
+    contents.bytes += file.size;
+  }
+  return contents;
+}
+
+void clear_store(const fs::path& folder) {
+  if (!is_folder(folder)) return;
+  CounterFile counters(folder);
+  for (const StoredFile& file : list_entries(folder)) remove_tree(file.path);
+  remove_tree(folder / "digests-1");
+  remove_tree(folder / "misses-1");
+  counters.clear();
+}
+
+}  // namespace kw::cc

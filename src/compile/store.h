@@ -1,0 +1,72 @@
+// The compile cache on disk: values by key, within a size limit. It never fails a compile: what
+// cannot be read is a miss, what cannot be written is dropped, and the first such fault is kept.
+//
+// Format 1 of its folder:
+//   entries/ab/cdef...  a sealed entry (entry.h), named by its key; its time is that of its last use
+//   counters-1          see counters.h
+//   digests-1           see file_digests.h
+//   misses-1            see history.h
+//   locks, queue-1      who is compiling what
+// A key covers the kind and format of its value, so new ones can lie beside the old.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/sha256.h"
+#include "compile/byte_locks.h"
+#include "compile/counters.h"
+#include "compile/settings.h"
+
+namespace kw::cc {
+
+// Can be used from several threads.
+class Store {
+ public:
+  // With the cache off, it holds nothing and takes nothing.
+  explicit Store(const LauncherSettings& settings);
+
+  bool enabled() const { return !folder_.empty(); }
+  const fs::path& folder() const { return folder_; }
+
+  std::optional<std::string> get(const Digest& key);
+  void put(const Digest& key, std::string_view value);
+
+  // The right to work on `key`, for as long as it is kept.
+  struct Claim {
+    // Another has it, and we did not wait.
+    bool taken = false;
+    std::optional<ByteLocks> lock;
+  };
+  Claim claim(const Digest& key, bool wait = true);
+
+  void count(const std::string& counter);
+  // Writes the counts, and removes the entries unused for longest if the cache is over its limit.
+  void finish();
+
+  void note_fault(const Error& error);
+  // Empty if all went well.
+  std::string fault() const;
+
+ private:
+  fs::path folder_;
+  std::uint64_t limit_;
+  mutable std::mutex mutex_;
+  Counters counts_;
+  std::string fault_;
+};
+
+struct StoreContents {
+  std::uint64_t entries = 0;
+  std::uint64_t bytes = 0;
+};
+
+StoreContents measure_store(const fs::path& folder);
+// Also resets the counters. Compiles may run meanwhile.
+void clear_store(const fs::path& folder);
+
+}  // namespace kw::cc

@@ -1,0 +1,57 @@
+// Runs a command as `kernelwheel build` runs a backend, without making an environment first.
+//
+//   in_cell run CELL CACHE JOBS TOOLKIT COMMAND...   CACHE and TOOLKIT may be empty
+//   in_cell tally CELL                               a line a unit: source, outcome and reason
+#include <exception>
+
+#include "base/process.h"
+#include "base/program.h"
+#include "base/terminal.h"
+#include "base/text.h"
+#include "compile/injection.h"
+
+namespace kw {
+namespace {
+
+int print_tally(const fs::path& cell) {
+  for (const CompiledUnit& unit : read_tally(cell / "launcher").units) {
+    print(Stream::out, format("{}\t{}\t{}\n", unit.source, outcome_name(unit.outcome), unit.reason));
+  }
+  return 0;
+}
+
+int run(const fs::path& cell, const std::vector<std::string>& words) {
+  InjectionRequest request{.folder = cell / "launcher",
+                           .source = cell / "source",
+                           .temp = cell / "temp",
+                           .environment = cell / "venv",
+                           .site_packages = cell / "venv/site",
+                           .python_include = cell / "python",
+                           .cache_dir = words.at(2),
+                           .cache_enabled = !words.at(2).empty(),
+                           .slots = cell.parent_path() / "slots",
+                           .jobs = static_cast<unsigned>(parse_number(words.at(3)).value()),
+                           .launcher = own_executable().parent_path() / "kernelwheel"};
+  if (!words.at(4).empty()) request.toolkit_root = words[4];
+  Variables variables = Variables::inherited();
+  variables.set("TMPDIR", request.temp);
+  inject_launcher(request, variables);
+  return run_process({.argv = {words.begin() + 5, words.end()},
+                      .variables = variables,
+                      .inherit_streams = true,
+                      .own_session = true})
+      .exit_code;
+}
+
+}  // namespace
+}  // namespace kw
+
+int main(int argc, char** argv) {
+  try {
+    const std::vector<std::string> words(argv + 1, argv + argc);
+    return words.at(0) == "tally" ? kw::print_tally(words.at(1)) : kw::run(words.at(1), words);
+  } catch (const std::exception& error) {
+    kw::print(kw::Stream::err, kw::format("in_cell: {}\n", error.what()));
+    return 125;
+  }
+}

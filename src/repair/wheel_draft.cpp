@@ -124,8 +124,9 @@ std::string WheelDraft::renamed(const std::string& member) const {
   const bool is_versioned =
       top == wheel_->dist_info() || (top.ends_with(".data") && contains(top, "-"));
   if (top == member || !is_versioned || name_.version == wheel_->name().version) return member;
-  return format("{}-{}{}", top.substr(0, top.rfind('-')), name_.version,
-                member.substr(top.rfind('.')));
+  const std::size_t suffix = top.rfind('.');
+  return format("{}-{}{}", top.substr(0, std::min(suffix, top.rfind('-', suffix))), name_.version,
+                member.substr(suffix));
 }
 
 const MemberScan& WheelDraft::scan_of(const OutputMember& member) const {

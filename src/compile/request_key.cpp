@@ -40,6 +40,15 @@ bool is_python_warning(const Word& word, const Request& request) {
          });
 }
 
+// gcc keeps the real working folder for the link, in a compressed part of the object.
+bool hides_paths(const Request& request) {
+  const auto has = [&](std::string_view option) {
+    return std::ranges::any_of(request.invocation.words,
+                               [&](const Word& word) { return word.text.starts_with(option); });
+  };
+  return request.compiler.family == CompilerFamily::gcc && has("-flto") && has("-g");
+}
+
 std::string this_processor() {
   std::string description;
   for (const std::string& line : split_lines(try_read_file("/proc/cpuinfo").value_or(""))) {
@@ -96,7 +105,7 @@ RequestKey key_of(const Request& request, FileDigests& digests) {
     add("the variable " + name, join(paths, ":"));
   }
   // Such a path reaches the compiler as it is, so another cell must not take it for its own.
-  if (names_own_folder) key.fields.push_back({"the cell's folders", view.binding()});
+  if (names_own_folder || (view.renames() && hides_paths(request))) key.fields.push_back({"the cell's folders", view.binding()});
 
   Sha256 hash;
   for (const KeyField& field : key.fields) hash.field(field.label).field(field.value.hex());

@@ -69,6 +69,11 @@ void lay_out_shadow_toolkit(const fs::path& toolkit, const fs::path& shadow,
   } else if (libraries) {
     link_libraries(*libraries, shadow / "lib64");
     make_link("lib64", shadow / "lib");
+    // -dlto links with nvvm/lib64/libnvvm.so.
+    for (const fs::path& entry : list_folder(toolkit / "nvvm")) {
+      make_link(entry, shadow / "nvvm" / entry.filename());
+    }
+    make_link("../lib64", shadow / "nvvm/lib64");
   }
   for (const fs::path& entry : list_folder(toolkit)) make_link(entry, shadow / entry.filename());
 

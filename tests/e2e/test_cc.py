@@ -5,7 +5,7 @@ import shutil
 import time
 
 import pytest
-from cc_lab import CLANG, Project, program, pypi_toolkit, run
+from cc_lab import CLANG, Project, cudart, program, run
 
 FILES = {
     "a.cpp": '#include "value.h"\nint value() { return VALUE; }\n',
@@ -276,7 +276,6 @@ def test_an_error_is_the_compilers_and_is_not_stored(project, compiler):
     [
         (["-gencode", "arch=compute_80,code=compute_80"], "hits", None),
         (["-rdc=true"], "hits", None),
-        (["-dlto", "-rdc=true", "-arch=sm_80"], "hits", None),
         (["--threads", "2", "-arch=compute_80", "-code=sm_80,sm_86", "-Xptxas=-v"], "hits", None),
         (["-ccbin", "g++", "-G", "-g"], "hits", None),
         (["-arch=native"], "uncached", None),
@@ -290,9 +289,8 @@ def test_nvccs_modes_give_the_right_output(project, flags, outcome, side_file):
     assert build(project, "nvcc", *flags) == outcome
     objects = ["a.o"]
     if "-rdc=true" in flags:
-        # Not every toolkit has the library that optimises at link time.
-        linker = [pypi_toolkit() / "bin/nvcc", f"-L{pypi_toolkit()}/lib"]
-        assert project.cc(*linker, *flags, "-dlink", "a.o", "-o", "link.o") == ""
+        folder = f"-L{cudart()[0].parent}"
+        assert project.cc("nvcc", *flags, folder, "-dlink", "a.o", "-o", "link.o") == ""
         objects.append("link.o")
     assert project.value(*objects) == 1
     assert side_file is None or (project.folder / side_file).exists()

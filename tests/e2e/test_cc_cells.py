@@ -67,11 +67,11 @@ def test_builds_in_different_folders_give_one_object(tmp_path, command):
     assert b"/kernelwheel/site-packages/torch/include/torch.h" in shared
 
 
-def test_an_object_that_holds_its_cells_folder_all_the_same_is_not_shared(tmp_path):
+@pytest.mark.parametrize("flags", [["-g", "-flto"], ["-fsanitize=address"]])
+def test_an_object_that_holds_its_cells_folder_all_the_same_is_not_shared(tmp_path, flags):
     first, second = two_cells(tmp_path)
     for cell, outcome in [(first, "compiled"), (second, "compiled"), (first, "shared")]:
-        assert build(cell, "g++", "-g", "-flto") == [outcome]
-        assert os.fsencode(cell.source) in object_of(cell)
+        assert build(cell, "g++", *flags) == [outcome]
 
 
 def test_line_information_names_the_stable_path_of_a_relative_source(tmp_path):
@@ -217,3 +217,12 @@ def test_the_shadow_of_a_pypi_toolkit_can_be_linked_against(tmp_path):
 g++ -shared a.o -Wl,--no-as-needed -L$CUDA_HOME/lib64 -lcudart -o a.so"""
     assert cell.run("sh", "-c", script) == ["compiled"]
     assert "libcudart.so.13" in run(["readelf", "-d", "a.so"], cell.source).stdout
+
+
+def test_link_time_optimisation_works_with_a_pypi_toolkit(tmp_path):
+    for cell, outcome in zip(
+        two_cells(tmp_path, cuda=pypi_toolkit()), ["compiled", "shared"], strict=True
+    ):
+        assert build(cell, "nvcc", "-dc", "-dlto", "-arch=sm_80") == [outcome]
+        cell.run("nvcc", "-dlink", "-dlto", "-arch=sm_80", "a.o", "-o", "link.o")
+        assert value_of(cell.source, "a.o", "link.o") == 1

@@ -28,7 +28,8 @@ list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.cpp$")
 file(GLOB tables CONFIGURE_DEPENDS data/*.toml src/*/*.py)
 embed_files(${CMAKE_BINARY_DIR}/embedded_files.cpp ${tables})
 
-add_library(core STATIC ${sources} ${CMAKE_BINARY_DIR}/embedded_files.cpp)
+# Objects, not an archive, so that a function defined twice fails the link.
+add_library(core OBJECT ${sources} ${CMAKE_BINARY_DIR}/embedded_files.cpp)
 target_include_directories(core PUBLIC src)
 target_link_libraries(core PUBLIC ${archives} Threads::Threads)
 set_source_files_properties(src/base/program.cpp PROPERTIES

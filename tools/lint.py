@@ -12,6 +12,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from structure import structure_faults
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "release"
 PASSES = Path(os.environ["KERNELWHEEL_DEV_CACHE"]) / "clang-tidy"
@@ -74,7 +76,10 @@ def main(arguments: list[str]) -> int:
         passes(["clang-format-19", "-i"], cpp)
         passes(["ruff", "check", "--quiet", "--fix-only"], python)
         passes(["ruff", "format", "--quiet"], python)
+    faults = structure_faults(ROOT / "src")
+    print(*faults, sep="\n", end="\n" if faults else "")
     results = {
+        "structure": not faults,
         "clang-format": passes(["clang-format-19", "--dry-run", "-Werror"], cpp),
         "ruff check": passes(["ruff", "check", "--quiet"], python),
         "ruff format": passes(["ruff", "format", "--quiet", "--diff"], python),

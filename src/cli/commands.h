@@ -7,6 +7,8 @@
 
 namespace kw {
 
+Command build_command();
+Command plan_command();
 Command repair_command();
 Command show_command();
 Command retag_command();

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "model/label.h"
+#include "model/policy.h"
 #include "model/toolkit_table.h"
 #include "model/torch_table.h"
 
@@ -37,6 +38,20 @@ ToolkitFacts facts_of(const Cell& cell) {
                      format("{} is not in kernelwheel's tables, which know {}",
                             cell.toolkit.title(), join(known, ", ")),
                      "if it exists, set allow-unknown-toolkit and gpu-arch");
+}
+
+void require_known_platform(const Cell& cell) {
+  auto tag = PlatformTag::try_parse(cell.settings.platform.value_or(""));
+  if (!tag) return;
+  if (tag->cpu.value_or(cell.cpu) != cell.cpu) {
+    throw cannot_build(cell, format("the platform {} is for another CPU", *tag),
+                       "leave the CPU out of the platform");
+  }
+  tag->cpu = cell.cpu;
+  if (policy_within(*tag) == nullptr) {
+    throw cannot_build(cell, format("there is no platform policy for {}", *tag),
+                       "use a newer platform, such as manylinux_2_28");
+  }
 }
 
 // Sets the cell's torch index, unless torch has no such build.
@@ -174,7 +189,8 @@ Plan make_plan(const Config& config, const Project& project, const HostFacts& ho
       plan.left_out.push_back({cell.name(), "an override skips it"});
       continue;
     }
-    facts_of(cell);
+    facts_of(cell);  // Refuses a toolkit that the tables don't know.
+    require_known_platform(cell);
     auto obstacle = choose_torch_index(cell);
     if (!obstacle) obstacle = project_obstacle(cell, project);
     if (obstacle) {

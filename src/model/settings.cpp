@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/label.h"
+#include "model/policy.h"
 #include "model/requirement.h"
 #include "model/toolkit_table.h"
 
@@ -61,6 +62,7 @@ void set_environment(Settings& settings, const Value& value) {
       throw Error(format("\"{}\" cannot be the name of a variable", item.key));
     }
     settings.environment[item.key] = item.string();
+    if (item.key == "TORCH_CUDA_ARCH_LIST") settings.gpu_arch = parse_gpu_archs(item.words());
   }
 }
 
@@ -78,7 +80,12 @@ void add_config_settings(Settings& settings, const Value& value, const std::stri
 void set_platform(Settings& settings, const Value& value) {
   const std::string platform = replace_all(to_lower(trim(value.string())), "-", "_");
   settings.platform.reset();
-  if (platform != "auto") settings.platform = platform;
+  if (platform == "auto") return;
+  if (!PlatformTag::try_parse(platform)) {
+    throw Error(format("\"{}\" is not a platform", value.text), {},
+                "write it like manylinux_2_28; repair = false keeps the linux tag");
+  }
+  settings.platform = platform;
 }
 
 void set_label(Settings& settings, const Value& value) {
@@ -150,7 +157,8 @@ std::vector<Key> make_keys() {
       {"allow-unknown-toolkit", cell, off_by_default,
        "Use a toolkit version that the tables lack, with the architectures of gpu-arch",
        set_switch<&S::allow_unknown_toolkit>},
-      {"build-requires", cell, list, "Packages to install besides the project's build requirements",
+      {"build-requires", cell, items,
+       "Packages to install besides the project's build requirements",
        [](S& s, const Value& v) { s.build_requires = requirements(v); }},
       {"environment", cell, table, "Variables for the build and the tests", set_environment},
       {"config-settings", cell, table, "Settings for the build backend (PEP 517)",
@@ -167,12 +175,12 @@ std::vector<Key> make_keys() {
       {"include-libraries", cell, list,
        "Globs of library names to bundle although a package provides them",
        set_words<&S::include_libraries>},
-      {"require", cell, list, "Globs that must each match a file in the wheel",
+      {"require", cell, items, "Globs that must each match a file in the wheel",
        set_strings<&S::require>},
       {"test-import", cell, list,
        "Modules to import. Default: the wheel's packages and extension modules",
        set_words<&S::test_import>},
-      {"test-requires", cell, list, "Packages to install for test-command",
+      {"test-requires", cell, items, "Packages to install for test-command",
        [](S& s, const Value& v) { s.test_requires = requirements(v); }},
       {"test-command", cell, text,
        "A shell command to run with the wheel installed. Takes {project} and {wheel}",
@@ -184,7 +192,7 @@ std::vector<Key> make_keys() {
       {"source-root", run, folder,
        "The folder to stage, if the build reads files above the project",
        set_text<&S::source_root>},
-      {"source-exclude", run, list, "Globs of paths, relative to the project, not to stage",
+      {"source-exclude", run, items, "Globs of paths, relative to the project, not to stage",
        set_strings<&S::source_exclude>},
       {"out", run, folder, "Where each cell's folder of results goes. Default: wheelhouse",
        set_text<&S::out>},

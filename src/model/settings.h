@@ -65,7 +65,8 @@ struct Key {
     // Of the whole run.
     run,
   };
-  enum class Type { on_by_default, off_by_default, text, folder, list, table };
+  // A list is also split at commas, semicolons and spaces; items are not.
+  enum class Type { on_by_default, off_by_default, text, folder, list, items, table };
 
   std::string name;
   Scope scope;

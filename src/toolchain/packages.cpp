@@ -5,7 +5,7 @@
 
 namespace kw {
 
-std::vector<Requirement> InstalledPackage::requirements() const {
+std::vector<Requirement> PythonPackage::requirements() const {
   std::vector<Requirement> found;
   const MetadataFile metadata(try_read_file(dist_info / "METADATA").value_or(""));
   for (const std::string& text : metadata.all("Requires-Dist")) {
@@ -22,7 +22,7 @@ InstalledPackages list_packages(const std::vector<fs::path>& folders) {
       const std::vector<std::string> parts = split(entry.stem().native(), '-');
       const auto version = parts.size() >= 2 ? Version::try_parse(parts[1]) : std::nullopt;
       const std::string name = canonical_package_name(parts[0]);
-      if (version) packages.emplace(name, InstalledPackage{name, *version, entry});
+      if (version) packages.emplace(name, PythonPackage{name, *version, entry});
     }
   }
   return packages;

@@ -10,7 +10,7 @@
 
 namespace kw {
 
-struct InstalledPackage {
+struct PythonPackage {
   // Canonical.
   std::string name;
   Version version;
@@ -20,7 +20,7 @@ struct InstalledPackage {
 };
 
 // By canonical name. A package in an earlier folder hides one in a later folder.
-using InstalledPackages = std::map<std::string, InstalledPackage>;
+using InstalledPackages = std::map<std::string, PythonPackage>;
 InstalledPackages list_packages(const std::vector<fs::path>& folders);
 
 // A line for each package, which changes when it is replaced, even by the same version.

@@ -21,7 +21,7 @@ std::optional<Toolkit> declared_toolkit(const std::string& text, const std::stri
 }
 
 // What `package` needs of NVIDIA's, also through the extras of the cuda-toolkit package.
-void collect_pins(const InstalledPackage& package, const InstalledPackages& packages,
+void collect_pins(const PythonPackage& package, const InstalledPackages& packages,
                   const MarkerValues& markers, std::vector<Requirement>& pins) {
   for (const Requirement& pin : package.requirements()) {
     const bool is_toolkit = pin.name == "cuda-toolkit" && package.name == "torch";
@@ -37,7 +37,7 @@ void collect_pins(const InstalledPackage& package, const InstalledPackages& pack
 }
 
 // CUDA 11 and 12 packages say it in their names; later ones install into nvidia/cuNN.
-std::optional<std::uint64_t> cuda_major_of(const InstalledPackage& package) {
+std::optional<std::uint64_t> cuda_major_of(const PythonPackage& package) {
   if (!package.name.starts_with("nvidia-")) return std::nullopt;
   if (matches_glob("*-cu[0-9][0-9]", package.name))
     return parse_number(package.name.substr(package.name.size() - 2));
@@ -52,7 +52,7 @@ std::optional<std::uint64_t> cuda_major_of(const InstalledPackage& package) {
 
 std::optional<TorchInstallation> find_torch(const InstalledPackages& packages) {
   if (!packages.contains("torch")) return std::nullopt;
-  const InstalledPackage& package = packages.at("torch");
+  const PythonPackage& package = packages.at("torch");
   const fs::path folder = package.dist_info.parent_path();
   const std::string text = try_read_file(folder / "torch/version.py").value_or("");
   auto toolkit = declared_toolkit(text, "cuda", "cuda");
@@ -96,6 +96,17 @@ std::vector<Error> find_torch_faults(const TorchInstallation& torch,
         format("remove {} and what requires it, then reinstall torch's NVIDIA packages", name));
   }
   return faults;
+}
+
+void require_sound_torch(const TorchInstallation& torch, const InstalledPackages& packages,
+                         const MarkerValues& markers, const Toolkit& toolkit) {
+  if (toolkit.vendor != Vendor::cpu && !toolkit.same_major(torch.toolkit)) {
+    throw Error(format("the toolkit is {}, but torch {} is built for {}", toolkit.title(),
+                       torch.version, torch.toolkit.title()),
+                {}, "use a toolkit of torch's major version, or check torch-index");
+  }
+  const std::vector<Error> faults = find_torch_faults(torch, packages, markers);
+  if (!faults.empty()) throw Error(faults.front());
 }
 
 }  // namespace kw

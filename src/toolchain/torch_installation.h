@@ -26,4 +26,8 @@ std::vector<Error> find_torch_faults(const TorchInstallation& torch,
                                      const InstalledPackages& packages,
                                      const MarkerValues& markers);
 
+// Throws the first of those faults, or that `toolkit` cannot build for this torch.
+void require_sound_torch(const TorchInstallation& torch, const InstalledPackages& packages,
+                         const MarkerValues& markers, const Toolkit& toolkit);
+
 }  // namespace kw

@@ -1,0 +1,73 @@
+#include "build/backend.h"
+
+#include "base/embedded.h"
+#include "base/text.h"
+#include "build/first_error.h"
+#include "format/wheel_name.h"
+
+namespace kw {
+namespace {
+
+std::string hint_for(const std::string& error) {
+  if (contains(error, "Python.h")) return "install this Python's headers (its -dev package)";
+  if (contains(error, "No module named"))
+    return "add the package to build-requires; with --env, install it there";
+  if (contains(error, "urlopen"))
+    return "the build tried a download; many projects have a variable that forces a real build";
+  if (contains(error, "No such file") || contains(error, "not exist"))
+    return "if the file lies above the project, set source-root";
+  return "";
+}
+
+std::vector<std::string> call_hook(const BackendCall& call, const std::string& hook) {
+  const fs::path result_file = call.wheel_folder.parent_path() / (hook + ".txt");
+  std::vector<std::string> argv = {call.python,
+                                   "-c",
+                                   std::string(embedded_file("src/build/backend_hook.py")),
+                                   hook,
+                                   call.project.backend,
+                                   call.wheel_folder,
+                                   result_file};
+  for (const std::string& path : call.project.backend_path) argv.push_back("path=" + path);
+  for (const auto& [name, values] : call.settings.config_settings) {
+    for (const std::string& value : values) argv.push_back(format("setting={}={}", name, value));
+  }
+  const ProcessResult result =
+      call.log.run({.argv = argv, .variables = call.variables, .cwd = call.folder});
+  if (!result.ok()) {
+    // Paths in the staged copy read as paths in the project.
+    const std::string error =
+        hide_credentials(first_error(replace_all(result.out, call.folder.native() + "/", "")));
+    throw Error(
+        result.signal != 0 ? format("the build was killed by signal {}", result.signal) : error, {},
+        hint_for(error));
+  }
+  return split_lines(try_read_file(result_file).value_or(""));
+}
+
+}  // namespace
+
+std::vector<std::string> backend_requirements(const BackendCall& call) {
+  return call_hook(call, "get_requires_for_build_wheel");
+}
+
+fs::path build_wheel(const BackendCall& call) {
+  call_hook(call, "build_wheel");
+  std::vector<std::string> names;
+  for (const fs::path& file : list_folder(call.wheel_folder)) {
+    if (file.extension() == ".whl") names.push_back(file.filename());
+  }
+  if (names.empty())
+    throw Error("the backend left no wheel", {},
+                "build_wheel must write one into the folder that it is given");
+  if (names.size() > 1)
+    throw Error(format("the backend left {} wheels", names.size()), join(names, ", "),
+                "a cell is exactly one wheel");
+  if (WheelName::parse(names[0]).is_pure()) {
+    throw Error("the backend built a pure wheel", names[0],
+                "see whether a switch, or a missing GPU, makes the project skip its extension");
+  }
+  return call.wheel_folder / names[0];
+}
+
+}  // namespace kw

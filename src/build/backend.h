@@ -1,0 +1,30 @@
+// A project's PEP 517 backend, called in a staged copy.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/log.h"
+#include "model/cell.h"
+#include "model/project.h"
+
+namespace kw {
+
+struct BackendCall {
+  const Project& project;
+  const Settings& settings;
+  // The staged project.
+  fs::path folder;
+  fs::path python;
+  Variables variables;
+  // An empty folder for the wheel; the hooks' results are kept beside it.
+  fs::path wheel_folder;
+  const Log& log;
+};
+
+// What the backend needs besides the project's build requirements.
+std::vector<std::string> backend_requirements(const BackendCall& call);
+// Throws unless the backend leaves exactly one wheel, and that is not a pure one.
+fs::path build_wheel(const BackendCall& call);
+
+}  // namespace kw

@@ -1,0 +1,45 @@
+"""Calls one hook of a PEP 517 backend, in the project's folder.
+
+Arguments: the hook, the backend, a folder for the wheel, a file for the result, then any number
+of `path=FOLDER` (the backend's path) and `setting=NAME=VALUE`.
+"""
+
+from __future__ import annotations
+
+import sys
+
+# PEP 517 keeps the project's folder off the import path, unless the project names it.
+sys.path[:] = [entry for entry in sys.path if entry]
+
+
+def main(hook: str, backend_name: str, wheel_folder: str, result_file: str, *options: str) -> None:
+    import importlib
+    import os
+
+    paths = []
+    values: dict[str, list[str]] = {}
+    for option in options:
+        kind, _, text = option.partition("=")
+        if kind == "path":
+            paths.append(os.path.abspath(text))
+        else:
+            name, _, value = text.partition("=")
+            values.setdefault(name, []).append(value)
+    settings = {name: each[0] if len(each) == 1 else each for name, each in values.items()}
+
+    sys.path[:0] = paths
+    del sys.argv[1:]
+    module, _, attributes = backend_name.partition(":")
+    backend = importlib.import_module(module)
+    for attribute in filter(None, attributes.split(".")):
+        backend = getattr(backend, attribute)
+
+    if hook == "build_wheel":
+        lines = [backend.build_wheel(wheel_folder, settings)]
+    else:
+        lines = getattr(backend, hook)(settings) if hasattr(backend, hook) else []
+    with open(result_file, "w", encoding="utf-8") as result:
+        result.writelines(f"{line}\n" for line in lines)
+
+
+main(*sys.argv[1:])

@@ -1,0 +1,86 @@
+#include "build/cell_variables.h"
+
+#include "base/text.h"
+#include "build/git_repository.h"
+
+namespace kw {
+namespace {
+
+// $$ is a dollar sign, and $ORIGIN is the dynamic loader's.
+std::string expand(std::string_view text, const Variables& variables) {
+  constexpr std::string_view letters =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+  std::string result;
+  for (std::size_t at = text.find('$'); at != std::string_view::npos; at = text.find('$')) {
+    result += text.substr(0, at);
+    text.remove_prefix(at + 1);
+    std::string_view rest = text;
+    const bool braced = consume(rest, "{");
+    const std::string name(rest.substr(0, rest.find_first_not_of(letters)));
+    rest.remove_prefix(name.size());
+    if (name.empty() || name == "ORIGIN" || (braced && !consume(rest, "}"))) {
+      result += '$';
+      consume(text, "$");
+    } else {
+      result += variables.get(name).value_or("");
+      text = rest;
+    }
+  }
+  return result.append(text);
+}
+
+// CMake's "90" is a cubin and PTX; "90-real" is the cubin alone.
+std::string cmake_architectures(const std::vector<GpuArch>& archs) {
+  std::vector<std::string> words;
+  words.reserve(archs.size());
+  for (const GpuArch& arch : archs)
+    words.push_back(arch.name().substr(3) + (arch.ptx ? "" : "-real"));
+  return join(words, ";");
+}
+
+}  // namespace
+
+Variables configured_variables(const Settings& settings) {
+  const Variables inherited = Variables::inherited();
+  Variables variables = without_git_location(inherited);
+  for (const auto& [name, value] : settings.environment)
+    variables.set(name, expand(value, inherited));
+  return variables;
+}
+
+Variables activated_variables(const Cell& cell, const Interpreter& interpreter,
+                              const fs::path& temp) {
+  Variables variables = configured_variables(cell.settings);
+  if (cell.environment.empty()) {
+    const auto path = variables.get("PYTHONPATH");
+    variables = isolated_from_user_packages(variables);
+    if (cell.settings.environment.contains("PYTHONPATH"))
+      variables.set("PYTHONPATH", path.value_or(""));
+  } else {
+    variables.set("PYTHONDONTWRITEBYTECODE", "1");
+  }
+  variables.unset("VIRTUAL_ENV");
+  if (is_file(interpreter.prefix / "pyvenv.cfg")) variables.set("VIRTUAL_ENV", interpreter.prefix);
+  variables.prepend("PATH", interpreter.executable.parent_path());
+  variables.set("TMPDIR", temp);
+  variables.set("PYTHONUNBUFFERED", "1");
+  variables.set("KERNELWHEEL_CELL", cell.name());
+  return variables;
+}
+
+void ask_for_cell(const Cell& cell, unsigned jobs, Variables& variables) {
+  const auto suggest = [&](const std::string& name, const std::string& value) {
+    if (!variables.get(name)) variables.set(name, value);
+  };
+  if (!cell.settings.environment.contains("MAX_JOBS"))
+    variables.set("MAX_JOBS", std::to_string(jobs));
+  suggest("CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(jobs));
+  if (cell.toolkit.vendor != Vendor::cuda) return;
+  variables.set("TORCH_CUDA_ARCH_LIST", join(cell.gpu_archs, ";"));
+  if (!cell.gpu_archs_are_default) variables.unset("CUDAARCHS");
+  suggest("CUDAARCHS", cmake_architectures(cell.gpu_archs));
+  // Many a setup.py leaves its kernels out where it sees no GPU, unless this is set.
+  suggest("FORCE_CUDA", "1");
+}
+
+}  // namespace kw

@@ -1,0 +1,80 @@
+#include "build/leftovers.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "build/record.h"
+#include "format/elf_symbols.h"
+
+namespace kw {
+namespace {
+
+bool matches_any(const fs::path& path, std::initializer_list<const char*> globs) {
+  return std::ranges::any_of(globs,
+                             [&](const char* glob) { return matches_glob(glob, path.filename()); });
+}
+
+bool holds_only(const fs::path& folder, bool (*is_leftover)(const fs::path&)) {
+  const std::vector<fs::path> entries = list_folder(folder);
+  return !entries.empty() && std::ranges::all_of(entries, is_leftover);
+}
+
+bool is_cell_output(const fs::path& folder) {
+  return matches_any(folder, {"cp3*-*-*"}) && is_file(folder / log_name);
+}
+
+// setuptools packs all that it finds in build/lib, however it got there.
+bool is_build_output(const fs::path& folder) {
+  return is_file(folder / "CMakeCache.txt") || is_folder(folder / "meson-private") ||
+         (folder.parent_path().filename() == "build" &&
+          matches_any(folder, {"lib.*-*", "temp.*-*", "bdist.*-*", "scripts-3*"}));
+}
+
+bool is_python_extension(const fs::path& file) {
+  try {
+    const FileSource source(file);
+    if (!identify_elf(source)) return false;
+    bool found = false;
+    for_each_dynamic_symbol(source, read_elf(source), [&](const ElfSymbol& symbol) {
+      found |= symbol.defined && symbol.name.starts_with("PyInit_");
+    });
+    return found;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+bool is_leftover_folder(const fs::path& folder, bool tracked) {
+  if (matches_any(folder, {"__pycache__"}) || is_cell_output(folder)) return true;
+  if (folder.parent_path().filename() == "build" && is_build_output(folder)) return true;
+  if (tracked) return false;
+  if (is_build_output(folder) || is_file(folder / "pyvenv.cfg") ||
+      is_folder(folder / "conda-meta") || is_file(folder / "CACHEDIR.TAG") ||
+      holds_only(folder, is_cell_output) ||
+      matches_any(folder, {".eggs", ".tox", ".nox", "_skbuild", ".idea", ".vscode"})) {
+    return true;
+  }
+  const fs::path parent = folder.parent_path();
+  if (folder.extension() == ".egg-info") {
+    // In an sdist, its file list stands in for git's.
+    return !is_file(parent / "PKG-INFO") && !is_file(parent.parent_path() / "PKG-INFO");
+  }
+  const auto is_project = [](const fs::path& path) {
+    return is_file(path / "pyproject.toml") || is_file(path / "setup.py");
+  };
+  if (parent.filename() == "build" && folder.filename() == "lib")
+    return is_project(parent.parent_path());
+  return matches_any(folder, {"dist", "wheelhouse"}) && is_project(parent);
+}
+
+bool is_leftover_file(const fs::path& file, bool tracked) {
+  if (matches_any(file, {"*.cpython-*.so"})) return true;
+  if (tracked) return false;
+  return matches_any(file, {"*.pyc", "*.abi3.so", ".ninja_deps", ".ninja_log", ".*.sw?"}) ||
+         (file.extension() == ".so" && is_python_extension(file));
+}
+
+}  // namespace kw

@@ -1,0 +1,98 @@
+#include "build/matrix_build.h"
+
+#include <algorithm>
+
+#include "base/parallel.h"
+#include "base/program.h"
+#include "base/terminal.h"
+#include "base/text.h"
+#include "build/cell_build.h"
+
+namespace kw {
+namespace {
+
+constexpr std::uint64_t suspicious_source_size = 2'000'000'000;
+
+// The project is staged, so its own path is free; these folders end up on command lines.
+void require_usable_path(const fs::path& folder, const char* key,
+                         const std::vector<EquippedCell>& cells) {
+  const bool has_torch = std::ranges::any_of(
+      cells, [](const EquippedCell& equipped) { return equipped.cell.torch.has_value(); });
+  const auto refuse = [&](const char* cause) {
+    return Error::usage(format("the folder {} cannot be used", folder), cause,
+                        format("choose another with --{}", key));
+  };
+  if (contains(folder.native(), ":"))
+    throw refuse("PATH cannot hold a folder with a colon in its name");
+  if (has_torch && folder.native().find_first_of(" \t$'\"") != std::string::npos) {
+    throw refuse(
+        "torch's cpp_extension writes it into ninja files unquoted, so it cannot hold a space, a "
+        "quote or $");
+  }
+}
+
+std::string closing_text(const CellResult& result) {
+  const bool colour = uses_colour(Stream::err);
+  std::string text;
+  for (const std::string& warning : result.record.warnings) {
+    text += format("{}: {} {}\n", result.cell, paint("warning:", Colour::yellow, colour), warning);
+  }
+  if (result.error) return text + result.error->render(colour);
+  if (result.status == CellResult::Status::up_to_date)
+    return format("{}: up to date\n", result.cell);
+  return text + format("{}: {} in {}\n", result.cell, paint("built", Colour::green, colour),
+                       format_duration(result.seconds));
+}
+
+}  // namespace
+
+std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force) {
+  const Settings& settings = planned.config().settings();
+  std::vector<LeftOut> skipped;
+  const std::vector<EquippedCell> cells = equip_cells(planned.plan().cells, skipped);
+  const fs::path cache_dir = settings.cache_dir.empty() ? default_cache_dir() : settings.cache_dir;
+  const fs::path work_dir =
+      fs::weakly_canonical(settings.work_dir.empty() ? cache_dir / "work" : settings.work_dir);
+  require_usable_path(work_dir, "work-dir", cells);
+
+  for (const std::string& note : planned.plan().notes)
+    print(Stream::err, format("note: {}\n", note));
+  for (const LeftOut& cell : planned.plan().left_out)
+    print(Stream::err, format("{}: left out, as {}\n", cell.cell, cell.reason));
+  for (const LeftOut& cell : skipped)
+    print(Stream::err, format("{}: skipped, as {}\n", cell.cell, cell.reason));
+
+  const std::string project_id = sha256(planned.origin().native()).hex().substr(0, 12);
+  const SourceTree source({.project = planned.project().folder,
+                           .root = settings.source_root,
+                           .is_sealed = planned.is_sdist(),
+                           .own_folders = {settings.out, cache_dir, work_dir, work_dir / project_id,
+                                           settings.download_dir, settings.temp_dir},
+                           .exclude_globs = settings.source_exclude});
+  if (source.untracked_size() > suspicious_source_size) {
+    print_warning(
+        format("each cell copies {} of untracked files from {}; source-exclude leaves folders out",
+               format_size(source.untracked_size()), source.root()));
+  }
+
+  const unsigned jobs = settings.jobs > 0 ? settings.jobs : cpu_count();
+  Progress progress(cells.size());
+  const Run run{planned, source,  source.digest().hex(), cache_dir, work_dir / project_id, jobs,
+                force,   progress};
+  std::vector<CellResult> results(cells.size());
+  // More cells than jobs, since a cell mostly waits for compiles that another has begun. The
+  // launcher keeps the compiles themselves within `jobs`.
+  parallel_for(cells.size(), std::min(2 * jobs, 8U), [&](std::size_t i) {
+    results[i] = build_cell(run, cells[i]);
+    progress.end_cell(results[i].cell, closing_text(results[i]));
+  });
+  for (const LeftOut& cell : skipped) {
+    results.push_back({.cell = cell.cell,
+                       .status = CellResult::Status::skipped,
+                       .folder = settings.out / cell.cell,
+                       .error = Error(cell.reason)});
+  }
+  return results;
+}
+
+}  // namespace kw

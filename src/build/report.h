@@ -1,0 +1,23 @@
+// A plan and a run's results, as text for people and as JSON.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "build/cell_result.h"
+#include "model/plan.h"
+
+namespace kw {
+
+std::string plan_text(const Plan& plan, bool colour);
+std::string plan_json(const Plan& plan);
+
+std::string results_text(const std::vector<CellResult>& results, double seconds, bool colour);
+std::string results_json(const std::vector<CellResult>& results, double seconds);
+
+nlohmann::ordered_json cell_json(const Cell& cell);
+// Indented, with a final newline. Bytes that are not UTF-8 are replaced.
+std::string dump_json(const nlohmann::ordered_json& json);
+
+}  // namespace kw

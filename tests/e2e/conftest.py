@@ -10,6 +10,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = ROOT / "build" / "release" / "kernelwheel"
 DEV_CACHE = Path(os.environ["KERNELWHEEL_DEV_CACHE"])
 
+pytest.register_assert_rewrite("wheel_lab")
+
 
 @pytest.fixture
 def kernelwheel(tmp_path):

@@ -1,0 +1,44 @@
+#include "compile/source_scan.h"
+
+#include <gtest/gtest.h>
+
+#include "compile/line_markers.h"
+
+namespace kw::cc {
+namespace {
+
+TEST(SourceScan, FindsNames) {
+  const SourceScan scan =
+      scan_source("#include \"a.h\"\n  # include_next \\\n <b/c.h>\n#if X && \\\n HAS_INCLUDE(<d>)");
+  const std::vector<HeaderName> expected = {{"a.h", true}, {"b/c.h"}, {"d", false, true}};
+  EXPECT_EQ(scan.headers, expected);
+  EXPECT_FALSE(scan.computes_includes);
+  EXPECT_TRUE(scan_source("#include NAME").computes_includes);
+  EXPECT_FALSE(scan_source("// we include nothing").computes_includes);
+}
+
+TEST(SourceScan, AcceptsTheUsualWrappers) {
+  for (const char* text :
+       {"#define LIB_HAS_INCLUDE(x) __has_include(x)", "#define __has_include(x) 0",
+        "#if defined(__has_include)", "#ifdef __has_include", "// use __has_include(name)",
+        "#define CAN_ASK defined(__has_include)", "int embed; // embed", "/*", "#include <"}) {
+    EXPECT_EQ(scan_source(text).hazard, "") << text;
+  }
+}
+
+TEST(SourceScan, RefusesWhatItCannotFollow) {
+  for (const char* text :
+       {"#if __has_include(NAME)", "#define ASK __has_include", "#define A __has_include(\"a.h\")",
+        "#embed \"data\"", "asm(\".include \\\"a.s\\\"\");"}) {
+    EXPECT_NE(scan_source(text).hazard, "") << text;
+  }
+}
+
+TEST(LineMarkers, AreRenamedAndNothingElse) {
+  const auto rename = [](const std::string& path) { return path == "/é\"" ? "/a\\b" : path; };
+  EXPECT_EQ(rename_line_markers("# 1 \"/\\303\\251\\\"\" 2\nx = \"/é\\\"\";\n# 3 \"k\"", rename),
+            "# 1 \"/a\\\\b\" 2\nx = \"/é\\\"\";\n# 3 \"k\"");
+}
+
+}  // namespace
+}  // namespace kw::cc

@@ -23,7 +23,7 @@ void require_range(std::uint64_t offset, std::uint64_t count, std::uint64_t size
 }
 
 void MemorySource::read_within(std::uint64_t offset, std::span<std::uint8_t> out) const {
-  std::ranges::copy(bytes_.subspan(offset, out.size()), out.begin());
+  copy_bytes(bytes_.subspan(offset, out.size()), out);
 }
 
 SliceSource::SliceSource(const ByteSource& whole, std::uint64_t offset, std::uint64_t size)

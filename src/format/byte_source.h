@@ -1,6 +1,7 @@
 // Bytes that can be read at any offset without holding them all: a file, a buffer, a ZIP member.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -115,6 +116,12 @@ Bytes bytes_of_records(std::span<const Record> records) {
 template <class Record>
 Bytes bytes_of_record(const Record& record) {
   return bytes_of_records(std::span<const Record>(&record, 1));
+}
+
+// To the start of `to`. With libstdc++ 12, std::ranges::copy would move a byte at a time.
+inline void copy_bytes(Bytes from, std::span<std::uint8_t> to) {
+  require_range(0, from.size(), to.size());
+  std::copy(from.begin(), from.end(), to.begin());
 }
 
 inline void append(ByteBuffer& buffer, Bytes bytes) {

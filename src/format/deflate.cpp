@@ -61,20 +61,17 @@ void put_empty_dynamic_block(BitWriter& bits) {
 
 // Whether byte values are so evenly spread that a Huffman code would gain under half a percent.
 bool is_flat(Bytes data) {
-  // Four tables, so that a run of one value does not wait on its own counter.
-  std::array<std::array<std::uint32_t, 256>, 4> counts{};
-  const std::size_t total = data.size() / 4 * 4;
-  for (std::size_t i = 0; i < total; i += 4) {
-    for (std::size_t lane = 0; lane < 4; ++lane) ++counts[lane][data[i + lane]];
+  // A quarter of the bytes tell as much as all of them.
+  constexpr std::size_t sample = 64;
+  std::array<std::uint32_t, 256> counts{};
+  std::uint64_t total = 0;
+  for (std::size_t at = 0; at + sample <= data.size(); at += 4 * sample, total += sample) {
+    for (const std::uint8_t value : data.subspan(at, sample)) ++counts[value];
   }
-  std::uint64_t squares = 0;
-  for (std::size_t value = 0; value < 256; ++value) {
-    const std::uint64_t n =
-        counts[0][value] + counts[1][value] + counts[2][value] + counts[3][value];
-    squares += n * n;
-  }
-  // Whole numbers, so that every machine decides alike. An even spread scores 1.
-  return squares * 256 * 100 < std::uint64_t{total} * total * 108;
+  std::uint64_t equal_pairs = 0;
+  for (const std::uint64_t count : counts) equal_pairs += count * (count - 1);
+  // In noise one pair in 256 is equal. Whole numbers make every machine decide alike.
+  return equal_pairs * 256 * 100 < total * total * 108;
 }
 
 // Flat data can still repeat, as when a library holds one compressed kernel twice. Samples the

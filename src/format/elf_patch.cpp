@@ -41,7 +41,7 @@ class StringTable {
     } else {
       bytes_.resize(offset + text.size() + 1);
     }
-    std::ranges::copy(bytes_of(text), std::span(bytes_).subspan(offset).begin());
+    copy_bytes(bytes_of(text), std::span(bytes_).subspan(offset));
     return added_[text] = offset;
   }
 

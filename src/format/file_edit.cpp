@@ -31,8 +31,7 @@ void FileEdit::read(const ByteSource& original, std::uint64_t offset,
     if (overwrite.bytes.empty()) {
       std::ranges::fill(target, 0);
     } else {
-      std::ranges::copy(Bytes(overwrite.bytes).subspan(from - overwrite.offset, to - from),
-                        target.begin());
+      copy_bytes(Bytes(overwrite.bytes).subspan(from - overwrite.offset, to - from), target);
     }
   }
 }

@@ -226,7 +226,7 @@ void Inflater::restart(std::uint64_t start_bit, Bytes window) {
   block_ = Block::none;
   last_block_ = false;
   window = window.last(std::min(window.size(), kDeflateWindow));
-  std::ranges::copy(window, output_.begin());
+  copy_bytes(window, output_);
   output_size_ = window.size();
 }
 

@@ -91,7 +91,7 @@ void MemberSource::read_within(std::uint64_t offset, std::span<std::uint8_t> out
     const Piece& piece = piece_at(offset);
     const Bytes available = Bytes(piece.bytes).subspan(offset - piece.offset);
     const std::size_t count = std::min(available.size(), out.size());
-    std::ranges::copy(available.first(count), out.begin());
+    copy_bytes(available.first(count), out);
     out = out.subspan(count);
     offset += count;
   }

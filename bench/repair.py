@@ -35,7 +35,8 @@ class Run:
 
 
 class Bench:
-    def __init__(self, work: Path, binary: Path) -> None:
+    def __init__(self, work: Path, binary: Path, short: bool) -> None:
+        self.short = short
         self.work, self.binary, self.out = work, binary, work / "out"
 
     def once(self, *commands: Command) -> Run:
@@ -71,8 +72,9 @@ class Bench:
         exclude = [f"--exclude={glob}" for glob in excluded]
         auditwheel = module("auditwheel", "repair", "-w", self.out, *exclude, wheel)
         print_row("", "auditwheel", self.once(auditwheel), ours)
-        repairwheel = module("repairwheel", "-o", self.out, *exclude, wheel)
-        print_row("", "repairwheel", self.once(repairwheel), ours)
+        if not self.short:
+            repairwheel = module("repairwheel", "-o", self.out, *exclude, wheel)
+            print_row("", "repairwheel", self.once(repairwheel), ours)
 
     def retag(self, case: str, wheel: Path) -> None:
         ours = self.ours("retag", "--local", "cu130", "-w", self.out, wheel)
@@ -158,7 +160,7 @@ def main() -> None:
     parser.add_argument(
         "--site-packages", type=Path, help="download nothing; use the torch and cuBLAS in here"
     )
-    parser.add_argument("--no-tenfold", action="store_true", help="skip the 6 GB case")
+    parser.add_argument("--short", action="store_true", help="skip repairwheel and the 6 GB case")
     arguments = parser.parse_args()
     os.environ.pop("LD_LIBRARY_PATH", None)
     with tempfile.TemporaryDirectory() as folder:
@@ -170,14 +172,14 @@ def main() -> None:
         print(f"{len(os.sched_getaffinity(0))} cores; {peers}\n")
         print("| Case | Tool | Time | Ratio | CPU time | Peak memory | Output | Ours against it |")
         print("|---|---|--:|--:|--:|--:|--:|--:|")
-        bench = Bench(work, arguments.binary)
+        bench = Bench(work, arguments.binary, arguments.short)
         user = inputs.cublas_user(work, libraries)
         bench.repair("Bundle cuBLAS and cuBLASLt", user, ["--include=libcublas*"])
         bench.repair(f"Only the tag ({describe(tag_only)})", tag_only, [])
         bench.repair(f"New run paths ({describe(needs_run_path)})", needs_run_path, [], PROVIDED)
         bench.retag(f"retag ({describe(tag_only)})", tag_only)
         bench.show(f"show ({describe(tag_only)})", tag_only)
-        if not arguments.no_tenfold:
+        if not arguments.short:
             bench.tenfold(libraries)
 
 

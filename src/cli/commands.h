@@ -14,6 +14,8 @@ Command show_command();
 Command retag_command();
 Command cache_command();
 Command cc_command();
+Command check_command();
+Command doctor_command();
 
 std::vector<Command> all_commands();
 

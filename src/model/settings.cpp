@@ -177,6 +177,8 @@ std::vector<Key> make_keys() {
        set_words<&S::include_libraries>},
       {"require", cell, items, "Globs that must each match a file in the wheel",
        set_strings<&S::require>},
+      {"check", cell, Key::Type::table, "What `check` should accept; see check.md",
+       [](Settings& settings, const Value& value) { settings.check.read(value); }},
       {"test-import", cell, list,
        "Modules to import. Default: the wheel's packages and extension modules",
        set_words<&S::test_import>},

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "model/check_settings.h"
 #include "model/cpu_arch.h"
 #include "model/document.h"
 #include "model/gpu_arch.h"
@@ -38,6 +39,7 @@ struct Settings {
   std::vector<std::string> exclude_libraries;
   std::vector<std::string> include_libraries;
   std::vector<std::string> require;
+  CheckSettings check;
   std::optional<std::vector<std::string>> test_import;
   std::vector<std::string> test_requires;
   std::string test_command;

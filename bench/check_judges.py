@@ -1,0 +1,76 @@
+"""What the tests and proofs of `check` share: packing a wheel, and the vendors' own listings."""
+
+import base64
+import hashlib
+import os
+import re
+import subprocess
+import sysconfig
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+
+def pack_wheel(
+    folder: Path,
+    members: Mapping[str, bytes | Path],
+    tag: str = "py3-none-linux_x86_64",
+    version: str = "1.0",
+    requires: Sequence[str] = (),
+) -> Path:
+    """Packs a sound wheel of the project `demo`. `members` may replace WHEEL or METADATA."""
+    info = f"demo-{version}.dist-info"
+    metadata = f"Metadata-Version: 2.1\nName: demo\nVersion: {version}\n"
+    metadata += "".join(f"Requires-Dist: {requirement}\n" for requirement in requires)
+    files = {
+        f"{info}/METADATA": metadata.encode(),
+        f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n".encode(),
+    }
+    for name, content in members.items():
+        files[name] = content.read_bytes() if isinstance(content, Path) else content
+    record = f"{info}/RECORD,,\n"
+    for name, data in files.items():
+        digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
+        record += f"{name},sha256={digest},{len(data)}\n"
+    folder.mkdir(parents=True, exist_ok=True)
+    wheel = folder / f"demo-{version}-{tag}.whl"
+    with zipfile.ZipFile(wheel, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, data in {f"{info}/RECORD": record.encode(), **files}.items():
+            archive.writestr(name, data)
+    return wheel
+
+
+def cuobjdump() -> Path:
+    """From NVIDIA's package in tools/requirements.txt."""
+    return Path(sysconfig.get_path("purelib")) / "nvidia" / "cu13" / "bin" / "cuobjdump"
+
+
+def nvcc(release: str) -> Path:
+    """That release of nvcc, from conda-forge."""
+    prefix = Path(os.environ["KERNELWHEEL_DEV_CACHE"]) / f"nvcc-{release}"
+    if not (prefix / "complete").exists():
+        parts = ["cuda-nvcc-tools", "cuda-nvcc-impl", "cuda-cudart-dev", "cuda-cudart-static"]
+        command = ["micromamba", "create", "-qy", "-p", str(prefix), "-c", "conda-forge"]
+        subprocess.run([*command, *(f"{part}={release}" for part in parts)], check=True)
+        (prefix / "complete").touch()
+    return prefix / "bin" / "nvcc"
+
+
+def gencode(*targets: str) -> list[str]:
+    """nvcc's flags for targets such as sm_90a and compute_80."""
+    return [f"-gencode=arch=compute_{target.split('_')[1]},code={target}" for target in targets]
+
+
+def cuobjdump_targets(library: Path) -> list[str]:
+    """Every cubin and PTX that cuobjdump lists, in the file's order."""
+    command = [str(cuobjdump()), "--list-elf", "--list-ptx", str(library)]
+    listing = subprocess.run(command, capture_output=True, text=True).stdout
+    found = re.findall(r"\.sm_(\d+[af]?)\.(cubin|ptx)$", listing, re.MULTILINE)
+    return [f"{'sm' if kind == 'cubin' else 'compute'}_{arch}" for arch, kind in found]
+
+
+def reported_targets(library: Mapping[str, Any]) -> list[str]:
+    """The same from a library of `check --json`. cuobjdump leaves the `f` off a cubin's name."""
+    targets = [target for unit in library["units"] for target in unit["targets"]]
+    return [target.removesuffix("f") if target.startswith("sm_") else target for target in targets]

@@ -1,0 +1,61 @@
+#include "check/check.h"
+
+#include <algorithm>
+
+#include "check/contents.h"
+#include "check/environment.h"
+#include "check/gpus.h"
+#include "check/link_graph.h"
+#include "check/loading.h"
+#include "check/packaging.h"
+#include "check/platform_claims.h"
+#include "check/python_claims.h"
+#include "check/sizes.h"
+#include "check/stack_claims.h"
+
+namespace kw {
+namespace {
+
+std::optional<Contents> open_wheel(const fs::path& path, Findings& findings) {
+  try {
+    return read_contents(path, findings);
+  } catch (const Error& error) {
+    findings.push_back(make_finding("archive-damaged", "", summarize(error)));
+    if (!error.hint().empty()) findings.back().hint = error.hint();
+    return std::nullopt;
+  }
+}
+
+void judge(const Contents& contents, const CheckRequest& request, WheelReport& report) {
+  Findings& findings = report.findings;
+  const std::vector<Load> loads = simulate_loads(contents);
+  check_packaging(contents, request, findings);
+  check_platform_claims(contents, findings);
+  check_python_claims(contents, findings);
+  check_stack_claims(contents, request, findings);
+  check_loading(contents, loads, request.exclude_libraries, findings);
+  check_gpus(contents, request, report);
+  if (request.site_packages) check_environment(contents, loads, request, findings);
+  measure_sizes(contents, report);
+}
+
+}  // namespace
+
+bool WheelReport::ok(bool strict) const {
+  return count_findings(findings, Severity::error) == 0 &&
+         (!strict || count_findings(findings, Severity::warning) == 0);
+}
+
+WheelReport check_wheel(const CheckRequest& request) {
+  WheelReport report{.file = request.wheel};
+  if (const auto contents = open_wheel(request.wheel, report.findings)) {
+    judge(*contents, request, report);
+  }
+  report.ignored = std::erase_if(report.findings, [&](const Finding& finding) {
+    return std::ranges::count(request.settings.ignore, finding.code) != 0;
+  });
+  sort_findings(report.findings);
+  return report;
+}
+
+}  // namespace kw

@@ -1,0 +1,97 @@
+// Judging a wheel without running anything from it: will it install, import and run, and where?
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "check/coverage.h"
+#include "model/check_settings.h"
+#include "model/finding.h"
+#include "model/gpu_catalog.h"
+#include "model/toolkit.h"
+
+namespace kw {
+
+struct CheckRequest {
+  fs::path wheel;
+  std::vector<GpuArch> gpu_archs;
+  // Nobody asked for them, so a project that ignores them gets only notes.
+  bool gpu_archs_are_default = false;
+  // They were given to a compiler, so the wheel's own architectures are compared with them.
+  bool gpu_archs_were_built = true;
+  // Globs that must each match a member.
+  std::vector<std::string> require;
+  // Globs of libraries that the project leaves to the user's system: `exclude-libraries`.
+  std::vector<std::string> exclude_libraries;
+  // Libraries and symbols are resolved there, by reading files only.
+  std::optional<fs::path> site_packages;
+  // Its other folders of packages, such as those that a virtual environment inherits.
+  std::vector<fs::path> import_path;
+  // That environment's interpreter. Without it, Python's own symbols are taken on trust.
+  std::optional<fs::path> python;
+  // Whether the wheel's requirements should be installed there, as they need not be for a build.
+  bool environment_is_complete = false;
+  // What it was built with, which its binaries must bear out whatever its label says.
+  std::optional<Toolkit> toolkit;
+  CheckSettings settings;
+};
+
+// How the whole wheel fares on one GPU.
+struct GpuVerdict {
+  Gpu gpu;
+  Coverage coverage;
+  // Whether the wheel has code for that vendor at all.
+  bool vendor_is_served = false;
+  bool requested = false;
+  // The libraries that fall short.
+  std::vector<std::string> short_libraries;
+};
+
+// What one target takes up once installed, and, estimated, in the wheel.
+struct TargetSize {
+  std::string target;
+  std::uint64_t size = 0;
+  std::uint64_t compressed_size = 0;
+};
+
+struct UnitReport {
+  std::string name;
+  bool has_kernels = false;
+  std::vector<std::string> targets;
+};
+
+struct LibraryReport {
+  std::string member;
+  std::uint64_t size = 0;
+  std::uint64_t compressed_size = 0;
+  // Those that hold kernels.
+  std::vector<std::string> targets;
+  std::vector<TargetSize> sizes;
+  std::vector<UnitReport> units;
+};
+
+struct WheelReport {
+  fs::path file;
+  // The gravest first.
+  Findings findings;
+  std::size_t ignored = 0;
+  // Empty for a wheel without device code, unless GPUs were asked for.
+  std::vector<GpuVerdict> gpus;
+  bool has_unread_device_code = false;
+  std::uint64_t size = 0;
+  std::uint64_t compressed_size = 0;
+  // The largest first.
+  std::vector<LibraryReport> libraries;
+  std::vector<TargetSize> sizes;
+
+  // With `strict`, warnings count as errors.
+  bool ok(bool strict = false) const;
+};
+
+// Prints nothing, and may be called from several threads. An unreadable wheel is a finding too.
+WheelReport check_wheel(const CheckRequest& request);
+
+}  // namespace kw

@@ -1,0 +1,189 @@
+#include "check/contents.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "format/device_scanner.h"
+#include "format/elf_symbols.h"
+#include "format/fatbin.h"
+#include "format/install_path.h"
+#include "format/offload_bundle.h"
+#include "format/zip_member.h"
+
+namespace kw {
+namespace {
+
+// Each thread holds a few megabytes of buffers, and one binary's tables.
+constexpr unsigned kMostThreads = 8;
+constexpr std::size_t kHeadSize = 64;
+constexpr std::size_t kLargestSource = std::size_t{1} << 20;
+
+struct Reading {
+  Member member;
+  std::optional<Binary> binary;
+  Findings findings;
+};
+
+bool is_device_elf(const ElfIdentity& elf) {
+  return elf.machine == EM_CUDA || elf.machine == EM_AMDGPU;
+}
+
+bool mentions_loader(std::string_view source) {
+  return contains(source, "CDLL") || contains(source, "LoadLibrary") ||
+         contains(source, "load_library") || contains(source, "dlopen");
+}
+
+std::vector<SectionExtent> section_extents(const ElfFile& elf) {
+  std::vector<SectionExtent> extents;
+  for (const auto& [name, header] : elf.sections) {
+    if (header.sh_size == 0) continue;
+    extents.push_back({name, header.sh_offset, header.sh_type == SHT_NOBITS ? 0 : header.sh_size});
+  }
+  return extents;
+}
+
+void read_tables(const ZipReader& zip, Binary& binary) {
+  const MemberSource source(zip, *binary.entry, binary.index);
+  binary.elf = read_elf(source);
+  binary.needs = PlatformNeeds::of(source, binary.elf);
+  for_each_dynamic_symbol(source, binary.elf, [&](const ElfSymbol& symbol) {
+    std::string_view name = symbol.name;
+    binary.has_device_link |= symbol.defined && name.starts_with(kDeviceLinkSymbol);
+    if (!symbol.defined && symbol.binding == STB_GLOBAL && !name.empty()) {
+      binary.imports.push_back(
+          {std::string(name), std::string(symbol.version), std::string(symbol.library)});
+    } else if (symbol.defined && (consume(name, "PyInit_") || consume(name, "PyModExport_"))) {
+      binary.modules.emplace_back(name);
+    }
+  });
+}
+
+bool is_debug_information(const ElfFile& elf) {
+  const ElfSection* text = elf.find_section(".text");
+  return text != nullptr && text->header.sh_type == SHT_NOBITS;
+}
+
+Reading read_entry(const ZipReader& zip, const ZipEntry& entry) {
+  Reading reading{.member = {.entry = &entry}};
+  Member& member = reading.member;
+  Binary binary{.entry = &entry, .member = entry.name, .path = install_path(entry.name)};
+  const std::size_t wanted = entry.name.ends_with(".py") ? kLargestSource : kHeadSize;
+  std::string head;
+  Sha256 hash;
+  DeviceScanner scanner;
+  try {
+    binary.index = stream_member(zip, entry, [&](Bytes piece) {
+      const std::string_view bytes = text_of(piece);
+      hash.update(bytes);
+      head += bytes.substr(0, wanted - head.size());
+      if (head.size() < SELFMAG || head.starts_with(ELFMAG)) scanner.feed(bytes);
+    });
+  } catch (const Error& error) {
+    reading.findings.push_back(make_finding("archive-damaged", entry.name, error.cause()));
+    return reading;
+  }
+  member.sha256 = hash.digest();
+  member.loads_libraries = wanted == kLargestSource && mentions_loader(head);
+  member.elf = identify_elf(bytes_of(head));
+  member.is_device_code =
+      member.elf ? is_device_elf(*member.elf)
+                 : head.starts_with(kFatbinMagic) || head.starts_with(kBundleMagic) ||
+                       head.starts_with(kCompressedBundleMagic) || entry.name.ends_with(".ptx");
+  if (!member.elf || member.is_device_code || !member.elf->is_loadable() ||
+      !member.elf->is_64_bit_little_endian) {
+    return reading;
+  }
+  try {
+    read_tables(zip, binary);
+    if (is_debug_information(binary.elf)) return reading;
+    binary.code = scanner.finish(section_extents(binary.elf));
+    reading.binary = std::move(binary);
+  } catch (const Error& error) {
+    reading.findings.push_back(make_finding("elf-damaged", entry.name, summarize(error)));
+  }
+  return reading;
+}
+
+}  // namespace
+
+bool Binary::is_program() const {
+  return elf.header.e_type == ET_EXEC ||
+         (elf.dynamic_value(DT_FLAGS_1).value_or(0) & DF_1_PIE) != 0;
+}
+
+std::string Binary::stem() const {
+  const std::string name = file_name_of(member);
+  return name.substr(0, name.find('.'));
+}
+
+bool Binary::is_module() const {
+  // A package's __init__ may be a module, and then has the package's name.
+  const std::string name = stem() == "__init__" ? file_name_of(folder_of(member)) : stem();
+  return member.ends_with(".so") && std::ranges::count(modules, name) != 0;
+}
+
+bool Contents::loads_libraries() const {
+  return std::ranges::any_of(members, &Member::loads_libraries);
+}
+
+std::vector<const Binary*> Contents::alternatives_to(const Binary& binary) const {
+  const auto family = [](const Binary& one) { return one.member.substr(0, one.member.rfind('_')); };
+  if (binary.is_module() || !contains(binary.stem(), "_") || !loads_libraries()) return {};
+  std::vector<const Binary*> others;
+  for (const Binary& other : binaries) {
+    if (std::ranges::count(other.elf.needed, file_name_of(binary.member)) != 0) return {};
+    if (&other != &binary && family(other) == family(binary)) others.push_back(&other);
+  }
+  return others;
+}
+
+std::vector<const Provider*> Contents::providers(const std::string& soname) const {
+  std::set<std::string> linked;
+  for (const Binary& binary : binaries)
+    linked.insert(binary.elf.needed.begin(), binary.elf.needed.end());
+  if (requires_package("torch")) linked.insert("libtorch_cpu.so");
+  return providers_of(soname, linked);
+}
+
+bool Contents::installs(const Provider& provider) const {
+  return std::ranges::any_of(provider.packages,
+                             [&](const std::string& name) { return requires_package(name); });
+}
+
+bool Contents::requires_package(std::string_view name) const {
+  return std::ranges::count(requirements, name, &Requirement::name) != 0;
+}
+
+Contents read_contents(const fs::path& path, Findings& findings) {
+  Contents contents{.wheel = std::make_unique<Wheel>(path)};
+  const ZipReader& zip = contents.wheel->zip();
+  const std::vector<ZipEntry>& entries = zip.entries();
+
+  // The largest first, so that no thread is left alone with one at the end.
+  std::vector<std::size_t> order(entries.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::greater(), [&](std::size_t i) { return entries[i].size; });
+  std::vector<std::unique_ptr<Reading>> readings(entries.size());
+  parallel_for(order.size(), std::min(cpu_count(), kMostThreads), [&](std::size_t turn) {
+    const ZipEntry& entry = entries[order[turn]];
+    if (!entry.is_folder())
+      readings[order[turn]] = std::make_unique<Reading>(read_entry(zip, entry));
+  });
+
+  for (const auto& reading : readings) {
+    if (!reading) continue;
+    contents.members.push_back(reading->member);
+    if (reading->binary) contents.binaries.push_back(std::move(*reading->binary));
+    findings.insert(findings.end(), reading->findings.begin(), reading->findings.end());
+  }
+  for (const std::string& text : contents.wheel->metadata().all("Requires-Dist")) {
+    if (auto requirement = Requirement::try_parse(text)) {
+      contents.requirements.push_back(std::move(*requirement));
+    }
+  }
+  return contents;
+}
+
+}  // namespace kw

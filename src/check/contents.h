@@ -1,0 +1,88 @@
+// What one pass over a wheel learns: each member's hash, and each binary's tables and device code.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "format/deflate_index.h"
+#include "format/device_code.h"
+#include "format/elf.h"
+#include "format/wheel.h"
+#include "model/finding.h"
+#include "model/policy.h"
+#include "model/provider.h"
+#include "model/requirement.h"
+
+namespace kw {
+
+// Each unit compiled with -rdc calls a function of this prefix, which the device link defines.
+inline constexpr std::string_view kDeviceLinkSymbol = "__cudaRegisterLinkedBinary";
+
+// A symbol that a binary cannot load without.
+struct Import {
+  std::string name;
+  std::string version;
+  // Where the version is needed from.
+  std::string library;
+};
+
+// A shared library or a program.
+struct Binary {
+  const ZipEntry* entry = nullptr;
+  std::string member;
+  // As install_path() gives it.
+  std::string path;
+  ElfFile elf;
+  PlatformNeeds needs;
+  std::vector<Import> imports;
+  // The names of the Python modules that it can initialise.
+  std::vector<std::string> modules;
+  DeviceCode code;
+  // Whether it exports what a device link defines.
+  bool has_device_link = false;
+  DeflateIndex index;
+
+  bool is_program() const;
+  // "_C" for "pkg/_C.abi3.so".
+  std::string stem() const;
+  // Whether `import` can load it.
+  bool is_module() const;
+};
+
+struct Member {
+  const ZipEntry* entry = nullptr;
+  // Absent if it could not be read.
+  std::optional<Digest> sha256;
+  std::optional<ElfIdentity> elf;
+  bool is_device_code = false;
+  // Whether it is Python code that loads libraries by their paths.
+  bool loads_libraries = false;
+};
+
+struct Contents {
+  std::unique_ptr<Wheel> wheel;
+  // Without folders; both in the archive's order.
+  std::vector<Member> members;
+  std::vector<Binary> binaries;
+  // The well-formed ones.
+  std::vector<Requirement> requirements;
+
+  bool loads_libraries() const;
+  // Some wheels hold a library for each toolkit, lib_cuda12.so and lib_rocm6.so, and load by path
+  // the one that fits. These are the others of such a set.
+  std::vector<const Binary*> alternatives_to(const Binary& binary) const;
+  // Who provides a library that is not in the wheel, given what else the wheel links and requires.
+  std::vector<const Provider*> providers(const std::string& soname) const;
+  // Whether its requirements bring what `provider` has.
+  bool installs(const Provider& provider) const;
+  // Under any marker or extra.
+  bool requires_package(std::string_view name) const;
+};
+
+// Throws if the file is no wheel. A member that cannot be read is a finding.
+Contents read_contents(const fs::path& path, Findings& findings);
+
+}  // namespace kw

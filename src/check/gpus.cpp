@@ -1,0 +1,119 @@
+#include "check/gpus.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "check/gpu_findings.h"
+#include "check/stack_claims.h"
+
+namespace kw {
+namespace {
+
+// The catalog's GPUs, then those of any other architecture that is asked for or built for.
+std::vector<Gpu> gpus_to_judge(const Contents& contents, const std::vector<Gpu>& requested) {
+  std::vector<Gpu> gpus = gpu_catalog();
+  const auto add = [&](const Gpu& gpu) {
+    if (std::ranges::count(gpus, gpu.arch, &Gpu::arch) == 0) gpus.push_back(gpu);
+  };
+  std::ranges::for_each(requested, add);
+  for (const Binary& binary : contents.binaries) std::ranges::for_each(own_gpus(binary.code), add);
+  std::ranges::stable_sort(
+      gpus, {}, [](const Gpu& gpu) { return std::pair(gpu.arch.family, gpu.arch.number); });
+  return gpus;
+}
+
+GpuVerdict judge_gpu(const Contents& contents, const Gpu& gpu, bool has_damage) {
+  GpuVerdict verdict{.gpu = gpu};
+  std::vector<Coverage> parts;
+  for (const Binary& binary : contents.binaries) {
+    if (!is_for_vendor(binary.code, gpu.arch.family)) continue;
+    Coverage coverage = library_coverage(binary.code, gpu).coverage;
+    if (!coverage.runs()) verdict.short_libraries.push_back(binary.member);
+    // The runtime that the library links can need a newer driver than its kernels do.
+    if (const auto cuda = linked_cuda_major(binary); cuda && coverage.driver != 0) {
+      coverage.driver = std::max(coverage.driver, driver_for_cuda(*cuda).value_or(0));
+      coverage.driver_is_newer |= !driver_for_cuda(*cuda);
+    }
+    parts.push_back(coverage);
+  }
+  verdict.vendor_is_served = !parts.empty();
+  if (has_damage) parts.push_back({Support::unknown});
+  verdict.coverage = combine(parts);
+  return verdict;
+}
+
+void check_whole_request(const Contents& contents, const CheckRequest& request,
+                         WheelReport& report) {
+  const Severity at_most = request.gpu_archs_are_default ? Severity::note : Severity::error;
+  std::vector<std::string> unserved;
+  std::vector<std::string> unknown;
+  bool should_be_readable = false;
+  for (const GpuVerdict& verdict : report.gpus) {
+    if (!verdict.requested) continue;
+    if (verdict.coverage.support == Support::unknown) {
+      unknown.push_back(verdict.gpu.title());
+      should_be_readable |=
+          verdict.vendor_is_served && verdict.gpu.arch.family != GpuArch::Family::musa;
+    } else if (!verdict.vendor_is_served) {
+      unserved.push_back(verdict.gpu.title());
+    }
+  }
+  if (!unknown.empty()) {
+    report.has_unread_device_code = true;
+    report.findings.push_back(
+        make_finding("gpu-support-unknown", "",
+                     format("it is unknown whether the wheel runs on {}", join(unknown, ", ")),
+                     std::max(at_most, should_be_readable ? Severity::error : Severity::warning)));
+  }
+  if (unserved.empty()) return;
+  if (std::ranges::any_of(report.gpus, &GpuVerdict::vendor_is_served)) {
+    report.findings.push_back(
+        make_finding("gpu-unsupported", "",
+                     format("nothing runs on {}: the wheel has only {}", join(unserved, ", "),
+                            join(wheel_targets(contents), ", ")),
+                     at_most));
+  } else {
+    report.findings.push_back(
+        make_finding("gpu-code-missing", "",
+                     format("no library has kernels for {}", join(unserved, ", ")), at_most));
+  }
+}
+
+}  // namespace
+
+void check_gpus(const Contents& contents, const CheckRequest& request, WheelReport& report) {
+  // A library that could not be read may hold anything.
+  const bool has_damage = std::ranges::any_of(report.findings, [](const Finding& finding) {
+    return (finding.code == "elf-damaged" || finding.code == "archive-damaged") &&
+           contains(finding.member, ".so");
+  });
+  std::vector<Gpu> requested;
+  requested.reserve(request.gpu_archs.size());
+  for (const GpuArch& arch : request.gpu_archs) requested.push_back(gpu_for(arch));
+
+  bool has_code = false;
+  for (const Binary& binary : contents.binaries) {
+    has_code |= !binary.code.empty();
+    report.has_unread_device_code |= check_readable(binary, report.findings);
+    check_library_gpus(binary, request, report.findings);
+  }
+  std::vector<std::string> loose;
+  for (const Member& member : contents.members) {
+    if (member.is_device_code) loose.push_back(member.entry->name);
+  }
+  if (!loose.empty()) {
+    report.findings.push_back(make_finding(
+        "gpu-code-loose", "", "device code outside libraries is not judged: " + name_some(loose)));
+  }
+  if (!has_code && requested.empty()) return;
+
+  for (const Gpu& gpu : gpus_to_judge(contents, requested)) {
+    GpuVerdict verdict = judge_gpu(contents, gpu, has_damage);
+    verdict.requested = std::ranges::count(requested, gpu.arch, &Gpu::arch) != 0;
+    if (!verdict.vendor_is_served && !loose.empty()) verdict.coverage = {Support::unknown};
+    report.gpus.push_back(std::move(verdict));
+  }
+  check_whole_request(contents, request, report);
+}
+
+}  // namespace kw

@@ -1,0 +1,34 @@
+// What the dynamic loader would find inside an installed wheel, by its own search rules.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "check/contents.h"
+
+namespace kw {
+
+// One DT_NEEDED entry.
+struct Link {
+  const Binary* from = nullptr;
+  std::string name;
+  // Null if the search leaves the wheel.
+  const Binary* to = nullptr;
+  // The $ORIGIN folders that are searched for it, as install paths.
+  std::vector<std::string> folders;
+};
+
+// Loading one module, program or library that nothing else in the wheel needs.
+struct Load {
+  // The root first, then breadth first.
+  std::vector<const Binary*> binaries;
+  std::vector<Link> links;
+};
+
+// Every binary is in at least one of these.
+std::vector<Load> simulate_loads(const Contents& contents);
+
+// A binary that has this file name or soname, wherever it lies.
+const Binary* find_by_name(const Contents& contents, const std::string& name);
+
+}  // namespace kw

@@ -1,0 +1,168 @@
+#include "check/loading.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "check/elf_structure.h"
+#include "check/platform_claims.h"
+#include "check/stack_claims.h"
+#include "format/install_path.h"
+
+namespace kw {
+namespace {
+
+class LinkJudge {
+ public:
+  LinkJudge(const Contents& contents, const std::vector<Load>& loads, Findings& findings)
+      : contents_(&contents), findings_(&findings) {
+    for (const Load& load : loads) {
+      loaded_.insert(load.binaries.begin() + 1, load.binaries.end());
+    }
+  }
+
+  void judge(const Link& link) {
+    if (!judged_.emplace(link.from, link.name, link.to).second) return;
+    if (link.to != nullptr) {
+      check_versions(link);
+    } else if (contains(link.name, "/")) {
+      add("library-by-path", link, "it needs " + link.name);
+    } else if (is_system_library(link.name)) {
+      return;
+    } else if (const auto providers = contents_->providers(link.name); !providers.empty()) {
+      note_provider(link, providers);
+    } else if (const Binary* bundled = find_by_name(*contents_, link.name)) {
+      // Once loaded, by path or for another binary, a library is found by its soname.
+      const bool may_be_loaded = bundled->elf.soname == link.name &&
+                                 (contents_->loads_libraries() || loaded_.contains(bundled));
+      add("library-unreachable", link,
+          format("it needs {}, but its run path does not lead to {}", link.name, bundled->member),
+          may_be_loaded ? Severity::warning : Severity::error);
+    } else if (is_libpython(link.name)) {
+      add("libpython-linked", link, "it needs " + link.name);
+    } else {
+      check_unknown(link);
+    }
+  }
+
+  void report_undeclared() const {
+    if (undeclared_.empty()) return;
+    std::vector<std::string> parts;
+    parts.reserve(undeclared_.size());
+    for (const auto& [package, library] : undeclared_)
+      parts.push_back(format("{} for {}", package, library));
+    findings_->push_back(
+        make_finding("library-undeclared", "", "METADATA does not require " + name_some(parts)));
+  }
+
+ private:
+  void add(FindingCode code, const Link& link, const std::string& message,
+           Severity at_most = Severity::error) const {
+    findings_->push_back(make_finding(code, link.from->member, message, at_most));
+  }
+
+  void check_versions(const Link& link) const {
+    const auto missing = missing_versions(link.from->elf, link.name, link.to->elf);
+    if (missing.empty()) return;
+    add("symbol-version-missing", link,
+        format("it needs {} from {}, which lacks that", name_some(missing), link.to->member));
+  }
+
+  void note_provider(const Link& link, const std::vector<const Provider*>& providers) {
+    const bool declared = std::ranges::any_of(providers, [&](const Provider* provider) {
+      return provider->kind != Provider::Kind::package || contents_->installs(*provider);
+    });
+    // torch brings NVIDIA's libraries, so where it is linked, it is the one to require.
+    if (declared || find_by_name(*contents_, link.name) != nullptr) return;
+    if (links_torch(*link.from) && providers.front()->name != "torch") return;
+    undeclared_.emplace(providers.front()->name, link.name);
+  }
+
+  // A run path into the folder of a package that the wheel requires may well lead to it.
+  void check_unknown(const Link& link) const {
+    for (const Requirement& requirement : contents_->requirements) {
+      const std::string folder = in_site_packages(replace_all(requirement.name, "-", "_"));
+      if (std::ranges::none_of(link.folders,
+                               [&](const auto& path) { return is_within(path, folder); })) {
+        continue;
+      }
+      add("library-missing", link,
+          format("it needs {}, and loads only if the package {} has that", link.name,
+                 requirement.name),
+          Severity::warning);
+      findings_->back().hint = "confirm it with --env";
+      return;
+    }
+    add("library-missing", link,
+        format("it needs {}, which is not in the wheel, on every system, or from a known package",
+               link.name));
+  }
+
+  const Contents* contents_;
+  Findings* findings_;
+  std::set<const Binary*> loaded_;
+  std::set<std::tuple<const Binary*, std::string, const Binary*>> judged_;
+  std::map<std::string, std::string> undeclared_;
+};
+
+void check_bundled_driver(const Binary& binary, Findings& findings) {
+  // Repair tools put a hash in the names of what they bundle: libcuda-1a2b3c4d.so.1.
+  const std::string name = binary.elf.soname.value_or(file_name_of(binary.member));
+  const std::string stem = name.substr(0, name.find('.'));
+  const bool has_hash = stem.size() > 9 && stem[stem.size() - 9] == '-';
+  const std::string plain = has_hash ? stem.substr(0, stem.size() - 9) : stem;
+  if (plain != "libcuda" && plain != "libnvidia-ml" && plain != "libmusa") return;
+  findings.push_back(
+      make_finding("driver-bundled", binary.member,
+                   format("{}.so must be the one that comes with the user's driver", plain)));
+}
+
+void check_device_link(const Load& load, Findings& findings) {
+  // Another library of the load may hold the device link for them all.
+  if (std::ranges::any_of(load.binaries, &Binary::has_device_link)) return;
+  const Binary& root = *load.binaries.front();
+  if (std::ranges::none_of(root.imports, [](const Import& symbol) {
+        return symbol.name.starts_with(kDeviceLinkSymbol);
+      })) {
+    return;
+  }
+  findings.push_back(make_finding("device-link-missing", root.member,
+                                  format("its {}* symbols are undefined", kDeviceLinkSymbol)));
+}
+
+}  // namespace
+
+void check_loading(const Contents& contents, const std::vector<Load>& loads,
+                   const std::vector<std::string>& excluded, Findings& findings) {
+  for (const Binary& binary : contents.binaries) {
+    check_elf_structure(binary, findings);
+    check_bundled_driver(binary, findings);
+  }
+  LinkJudge judge(contents, loads, findings);
+  for (const Load& load : loads) {
+    check_device_link(load, findings);
+    for (const Link& link : load.links) {
+      const auto names_it = [&](const std::string& glob) { return matches_glob(glob, link.name); };
+      if (link.to != nullptr || std::ranges::none_of(excluded, names_it)) judge.judge(link);
+    }
+  }
+  judge.report_undeclared();
+}
+
+std::vector<std::string> missing_versions(const ElfFile& user, const std::string& name,
+                                          const ElfFile& library) {
+  std::vector<std::string> missing;
+  // The loader only warns about a library that has no versions at all.
+  if (library.version_definitions.empty()) return missing;
+  for (const ElfVersionNeed& need : user.version_needs) {
+    if (need.library == name && !need.weak &&
+        std::ranges::count(library.version_definitions, need.version,
+                           &ElfVersionDefinition::version) == 0) {
+      missing.push_back(need.version);
+    }
+  }
+  return missing;
+}
+
+}  // namespace kw

@@ -1,0 +1,17 @@
+// Whether a wheel's binaries will find their libraries, judged from the wheel alone.
+#pragma once
+
+#include "check/contents.h"
+#include "check/link_graph.h"
+
+namespace kw {
+
+// Libraries that match a glob of `excluded` are left to the user's system on purpose.
+void check_loading(const Contents& contents, const std::vector<Load>& loads,
+                   const std::vector<std::string>& excluded, Findings& findings);
+
+// The versions that `user` needs from the library `name`, and that `library` does not define.
+std::vector<std::string> missing_versions(const ElfFile& user, const std::string& name,
+                                          const ElfFile& library);
+
+}  // namespace kw

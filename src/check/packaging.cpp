@@ -1,0 +1,149 @@
+#include "check/packaging.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "check/record_check.h"
+#include "format/install_path.h"
+
+namespace kw {
+namespace {
+
+// The default; a project can ask for more.
+constexpr std::uint64_t kPypiLimit = std::uint64_t{100} << 20;
+
+bool same_version(std::string_view left, std::string_view right) {
+  const auto first = Version::try_parse(left);
+  const auto second = Version::try_parse(right);
+  return first && second ? *first == *second : left == right;
+}
+
+void check_identity(const Wheel& wheel, Findings& findings) {
+  const WheelName& name = wheel.name();
+  const auto compare = [&](const std::string& member, const std::string& project,
+                           const std::string& version) {
+    if (canonical_package_name(project) == canonical_package_name(name.distribution) &&
+        same_version(version, name.version)) {
+      return;
+    }
+    findings.push_back(make_finding("metadata-mismatch", member,
+                                    format("it is of {} {}, but the file name says {} {}", project,
+                                           version, name.distribution, name.version)));
+  };
+  const std::string stem = wheel.dist_info().substr(0, wheel.dist_info().rfind('.'));
+  const std::size_t dash = stem.rfind('-');
+  compare(wheel.dist_info(), stem.substr(0, dash), stem.substr(dash + 1));
+
+  const std::string member = wheel.dist_info() + "/METADATA";
+  const MetadataFile& metadata = wheel.metadata();
+  const auto invalid = [&](const std::string& message) {
+    findings.push_back(make_finding("metadata-invalid", member, message));
+  };
+  for (const char* field : {"Metadata-Version", "Name", "Version"}) {
+    if (metadata.all(field).size() != 1) invalid(format("it must have one {} field", field));
+  }
+  const auto project = metadata.first("Name");
+  const auto version = metadata.first("Version");
+  if (project && version) compare(member, *project, *version);
+  if (version && !Version::try_parse(*version)) invalid(format("{} is not a version", *version));
+  for (const std::string& text : metadata.all("Requires-Dist")) {
+    if (!Requirement::try_parse(text)) invalid(format("\"{}\" is not a requirement", text));
+  }
+}
+
+void check_wheel_file(const Contents& contents, Findings& findings) {
+  const Wheel& wheel = *contents.wheel;
+  const std::string member = wheel.dist_info() + "/WHEEL";
+  const MetadataFile& file = wheel.wheel_file();
+  if (!file.first("Wheel-Version").value_or("").starts_with("1.")) {
+    findings.push_back(make_finding("metadata-invalid", member, "its Wheel-Version is not 1.x"));
+  }
+  // Some backends write a set of tags on one line, as in a file name.
+  std::set<std::string> listed;
+  for (const std::string& tag : file.all("Tag")) {
+    const std::vector<std::string> parts = split(tag, '-');
+    const WheelName expanded = parts.size() == 3 ? WheelName{.python_tags = split(parts[0], '.'),
+                                                             .abi_tags = split(parts[1], '.'),
+                                                             .platform_tags = split(parts[2], '.')}
+                                                 : WheelName();
+    for (const std::string& one : expanded.tags()) listed.insert(one);
+    if (parts.size() != 3) listed.insert(tag);
+  }
+  const std::vector<std::string> named = wheel.name().tags();
+  if (listed != std::set(named.begin(), named.end())) {
+    findings.push_back(make_finding("metadata-mismatch", member,
+                                    format("its tags are [{}], but the file name's are [{}]",
+                                           join(listed, ", "), join(named, ", "))));
+  }
+  if (const std::string build = file.first("Build").value_or(""); build != wheel.name().build) {
+    findings.push_back(make_finding(
+        "metadata-mismatch", member,
+        format("its build tag is \"{}\", but the file name's is \"{}\"", build, wheel.name().build),
+        build.empty() ? Severity::warning : Severity::error));
+  }
+  if (to_lower(file.first("Root-Is-Purelib").value_or("")) != "true") return;
+  for (const Binary& binary : contents.binaries) {
+    if (binary.path != in_site_packages(binary.member)) continue;
+    findings.push_back(
+        make_finding("purelib-with-binaries", member,
+                     format("it calls the root pure, but {} is there", binary.member)));
+    return;
+  }
+}
+
+void check_required(const Contents& contents, const CheckRequest& request, Findings& findings) {
+  for (const std::string& glob : request.require) {
+    const bool found = std::ranges::any_of(contents.members, [&](const Member& member) {
+      return matches_glob(glob, member.entry->name) ||
+             matches_glob(in_site_packages(glob), install_path(member.entry->name));
+    });
+    if (found) continue;
+    findings.push_back(make_finding("required-file-missing", "", "no member matches " + glob));
+  }
+}
+
+std::vector<std::string> pypi_objections(const Contents& contents) {
+  const Wheel& wheel = *contents.wheel;
+  const ZipReader& zip = wheel.zip();
+  std::vector<std::string> objections;
+  if (zip.file().size() > kPypiLimit) {
+    objections.push_back(
+        format("it is {}, over the default limit of 100 MiB", format_size(zip.file().size())));
+  }
+  if (contains(wheel.name().version, "+")) objections.emplace_back("its version has a local part");
+  for (const std::string& tag : wheel.name().platform_tags) {
+    if (tag.starts_with("linux_") && !tag.starts_with("linux_armv")) {
+      objections.push_back("its platform tag is " + tag);
+    }
+  }
+  for (const Requirement& requirement : contents.requirements) {
+    if (!requirement.url.empty())
+      objections.push_back(format("it requires {} by URL", requirement.name));
+  }
+  if (std::ranges::any_of(zip.entries(), &ZipEntry::has_data_descriptor)) {
+    objections.emplace_back("its members have data descriptors");
+  }
+  if (zip.oddities().unowned_bytes != 0) {
+    objections.push_back(format("{} bytes belong to no member", zip.oddities().unowned_bytes));
+  }
+  if (zip.oddities().has_member_comments) objections.emplace_back("its members have comments");
+  return objections;
+}
+
+}  // namespace
+
+void check_packaging(const Contents& contents, const CheckRequest& request, Findings& findings) {
+  check_identity(*contents.wheel, findings);
+  check_wheel_file(contents, findings);
+  check_record(contents, findings);
+  check_required(contents, request, findings);
+  if (const auto objections = pypi_objections(contents); !objections.empty()) {
+    findings.push_back(make_finding("pypi-refuses", "",
+                                    "PyPI would refuse the wheel: " + join(objections, "; "),
+                                    request.settings.pypi ? Severity::error : Severity::note));
+  }
+}
+
+}  // namespace kw

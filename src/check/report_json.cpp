@@ -1,0 +1,62 @@
+#include "check/report.h"
+#include "model/finding_json.h"
+
+namespace kw {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json list_of(const auto& items, const auto& describe) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(describe(item));
+  return list;
+}
+
+Json describe_gpu(const GpuVerdict& verdict) {
+  const Coverage& coverage = verdict.coverage;
+  const bool has_driver = coverage.driver != 0 && !coverage.driver_is_newer;
+  return {{"arch", verdict.gpu.arch.str()},
+          {"names", verdict.gpu.names},
+          {"support", support_name(coverage.support)},
+          {"driver", has_driver ? Json(coverage.driver) : Json()},
+          {"requested", verdict.requested},
+          {"short_libraries", verdict.short_libraries}};
+}
+
+Json describe_size(const TargetSize& part) {
+  return {{"target", part.target}, {"size", part.size}, {"compressed_size", part.compressed_size}};
+}
+
+Json describe_unit(const UnitReport& unit) {
+  return {{"name", unit.name}, {"has_kernels", unit.has_kernels}, {"targets", unit.targets}};
+}
+
+Json describe_library(const LibraryReport& library) {
+  return {{"member", library.member},
+          {"size", library.size},
+          {"compressed_size", library.compressed_size},
+          {"targets", library.targets},
+          {"target_sizes", list_of(library.sizes, describe_size)},
+          {"units", list_of(library.units, describe_unit)}};
+}
+
+}  // namespace
+
+std::string render_reports_as_json(const std::vector<WheelReport>& reports, bool strict) {
+  const auto describe_wheel = [&](const WheelReport& report) -> Json {
+    return {{"file", report.file.native()},
+            {"ok", report.ok(strict)},
+            {"findings", findings_as_json(report.findings)},
+            {"ignored", report.ignored},
+            {"gpus", list_of(report.gpus, describe_gpu)},
+            {"size", report.size},
+            {"compressed_size", report.compressed_size},
+            {"target_sizes", list_of(report.sizes, describe_size)},
+            {"libraries", list_of(report.libraries, describe_library)}};
+  };
+  const Json document = {{"schema", 1}, {"wheels", list_of(reports, describe_wheel)}};
+  // Names from a wheel need not be valid UTF-8.
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace kw

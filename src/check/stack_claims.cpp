@@ -1,0 +1,231 @@
+#include "check/stack_claims.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "check/names.h"
+
+namespace kw {
+namespace {
+
+// From this release on, every Linux build of torch has the C++11 string ABI.
+constexpr unsigned kFirstCxx11Minor = 7;
+
+// "13.0" for the word "cu" in "cu13.0torch2.11".
+std::optional<std::string> number_after(std::string_view label, std::string_view word) {
+  for (auto at = label.find(word); at != label.npos; at = label.find(word, at + 1)) {
+    if (at > 0 && label[at - 1] >= 'a' && label[at - 1] <= 'z') continue;
+    const auto rest = label.substr(at + word.size());
+    auto number = rest.substr(0, rest.find_first_not_of("0123456789."));
+    while (number.ends_with('.')) number.remove_suffix(1);
+    if (!number.empty() && number[0] != '.') return std::string(number);
+  }
+  return std::nullopt;
+}
+
+// "2.11.0" and "211" are both 2.11.
+std::optional<Version> torch_series(std::string number) {
+  if (number.size() < 2) return std::nullopt;
+  if (!contains(number, ".")) number.insert(1, ".");
+  const auto version = Version::try_parse(number);
+  return version ? Version::try_parse(version->series()) : std::nullopt;
+}
+
+// Whether some patch release of that minor version is allowed.
+bool allows_series(const Contents& contents, std::uint64_t major, std::uint64_t minor) {
+  std::vector<std::string> candidates;
+  candidates.reserve(4);
+  for (int patch = 0; patch < 4; ++patch)
+    candidates.push_back(format("{}.{}.{}", major, minor, patch));
+  // A pin may name a nightly or a local version, which no plain release equals.
+  for (const Requirement& requirement : contents.requirements) {
+    if (requirement.name != "torch") continue;
+    for (const std::string& word : split_any(requirement.specifiers.str(), ",=<>~! ")) {
+      candidates.push_back(word);
+    }
+  }
+  return std::ranges::any_of(candidates, [&](const std::string& text) {
+    const auto version = Version::try_parse(text);
+    return version && version->part(0) == major && version->part(1) == minor &&
+           allows_torch(contents, *version);
+  });
+}
+
+// Of torch 1.0 to 3.39, as major * 100 + minor.
+std::vector<unsigned> allowed_series(const Contents& contents) {
+  std::vector<unsigned> allowed;
+  for (unsigned major = 1; major <= 3; ++major) {
+    for (unsigned minor = 0; minor < 40; ++minor) {
+      if (allows_series(contents, major, minor)) allowed.push_back(major * 100 + minor);
+    }
+  }
+  return allowed;
+}
+
+std::string describe_torch_requirement(const Contents& contents) {
+  std::vector<std::string> texts;
+  for (const Requirement& requirement : contents.requirements) {
+    if (requirement.name == "torch") texts.push_back(requirement.str());
+  }
+  return texts.empty() ? "METADATA does not require torch"
+                       : "METADATA requires " + join(texts, "; ");
+}
+
+void check_torch(const Contents& contents, const Label& label, Findings& findings) {
+  if (label.torch && !allows_series(contents, label.torch->part(0), label.torch->part(1))) {
+    findings.push_back(make_finding("label-wrong", "",
+                                    format("the label says torch {}, but {}", *label.torch,
+                                           describe_torch_requirement(contents))));
+  }
+  // torch's own wheel links its own libraries.
+  if (canonical_package_name(contents.wheel->name().distribution) == "torch") return;
+  std::vector<std::string> bound;
+  std::vector<unsigned> allowed;
+  for (const Binary& binary : contents.binaries) {
+    std::vector<std::string> symbols;
+    for (const Import& symbol : binary.imports) {
+      if (is_torch_symbol(symbol.name)) symbols.push_back(symbol.name);
+    }
+    if (symbols.empty()) continue;
+    if (bound.empty()) allowed = allowed_series(contents);
+    bound.push_back(binary.member);
+    const bool old_abi = std::ranges::any_of(
+        symbols, [](const std::string& name) { return string_abi(name) == StringAbi::old_abi; });
+    if (old_abi && !allowed.empty() && allowed.front() >= 200 + kFirstCxx11Minor) {
+      findings.push_back(make_finding(
+          "cxx-abi-mismatch", binary.member,
+          format("it was built with the old C++ string ABI, but torch has had the C++11 one since "
+                 "2.{}, and {}",
+                 kFirstCxx11Minor, describe_torch_requirement(contents))));
+    }
+  }
+  if (allowed.size() <= 1) return;
+  findings.push_back(make_finding(
+      "torch-unpinned", bound.front(),
+      format("it works only with the torch that it was built against, but {}{}",
+             describe_torch_requirement(contents),
+             bound.size() > 1 ? format(" (likewise {} more libraries)", bound.size() - 1) : "")));
+  if (label.torch) findings.back().hint = format("require torch=={}.*", *label.torch);
+}
+
+// The vendor's library that the binary links, with its major version where that is CUDA's own.
+struct Runtime {
+  std::string library;
+  Vendor vendor;
+  std::optional<unsigned> major;
+};
+
+std::optional<Runtime> linked_runtime(const Binary& binary) {
+  for (const std::string& name : binary.elf.needed) {
+    const std::string stem = name.substr(0, name.find_first_of(".-"));
+    const std::vector<std::string> parts =
+        split(name.substr(std::min(name.find(".so"), name.size())), '.');
+    // By its stem, to take in a bundled copy with a hash in its name.
+    if (stem == "libcudart") {
+      return Runtime{name, Vendor::cuda, parts.size() > 2 ? parse_number(parts[2]) : std::nullopt};
+    }
+    if (const auto major = cuda_major_of(name)) return Runtime{name, Vendor::cuda, *major};
+    if (stem == "libamdhip64") return Runtime{name, Vendor::rocm};
+    if (stem == "libgalaxyhip") return Runtime{name, Vendor::dtk};
+    if (stem == "libmusart") return Runtime{name, Vendor::musa};
+  }
+  return std::nullopt;
+}
+
+void check_toolkit(const Binary& binary, const Toolkit& toolkit, const std::string& claim,
+                   Findings& findings) {
+  const auto add = [&](const std::string& fact, Severity severity) {
+    findings.push_back(
+        make_finding("label-wrong", binary.member, format("{}, but {}", fact, claim), severity));
+  };
+  if (const auto runtime = linked_runtime(binary)) {
+    // DTK, a fork of ROCm, also answers to ROCm's names.
+    const bool same_vendor = runtime->vendor == toolkit.vendor ||
+                             (runtime->vendor == Vendor::rocm && toolkit.vendor == Vendor::dtk);
+    if (!same_vendor || runtime->major.value_or(toolkit.major) != toolkit.major) {
+      add("it links " + runtime->library, Severity::error);
+    }
+    return;
+  }
+  // With the runtime linked in statically, only the device code tells.
+  const bool hip = toolkit.vendor == Vendor::rocm || toolkit.vendor == Vendor::dtk;
+  if (toolkit.vendor != Vendor::cuda && is_for_vendor(binary.code, GpuArch::Family::nvidia)) {
+    return add("it holds CUDA kernels", Severity::error);
+  }
+  if (!hip && is_for_vendor(binary.code, GpuArch::Family::amd)) {
+    return add("it holds HIP kernels", Severity::error);
+  }
+  unsigned newest = 0;
+  for (const DeviceUnit& unit : binary.code.units) {
+    for (const DeviceImage& image : unit.images) newest = std::max(newest, image.cuda_release);
+  }
+  if (toolkit.vendor == Vendor::cuda && newest != 0 && newest / 100 != toolkit.major) {
+    add(format("CUDA {}.{} compiled its kernels", newest / 100, newest % 100),
+        newest / 100 > toolkit.major ? Severity::error : Severity::warning);
+  }
+}
+
+}  // namespace
+
+Label read_label(std::string_view version) {
+  const auto parsed = Version::try_parse(version);
+  const std::string local = parsed ? parsed->local() : "";
+  Label label;
+  if (local.starts_with("cpu") || contains(local, ".cpu")) label.toolkit = Toolkit();
+  for (const char* word : {"cu", "cuda", "rocm", "dtk", "musa"}) {
+    const auto number = number_after(local, word);
+    if (!number) continue;
+    const bool cuda = word[0] == 'c';
+    // "cu12" names only a major version, and "cu128.20250101" has a date after it.
+    const std::string first = number->substr(0, number->find('.'));
+    label.toolkit = Toolkit::try_parse(!cuda               ? word + *number
+                                       : first.size() == 3 ? "cu" + first
+                                                           : format("cuda-{}.0", first));
+  }
+  for (const char* word : {"torch", "pt"}) {
+    if (const auto number = number_after(local, word)) label.torch = torch_series(*number);
+  }
+  return label;
+}
+
+void check_stack_claims(const Contents& contents, const CheckRequest& request, Findings& findings) {
+  const std::string& version = contents.wheel->name().version;
+  const Label label = read_label(version);
+  check_torch(contents, label, findings);
+  for (const Binary& binary : contents.binaries) {
+    if (label.toolkit) {
+      check_toolkit(binary, *label.toolkit, "the label is " + version.substr(version.find('+')),
+                    findings);
+    } else if (request.toolkit) {
+      check_toolkit(binary, *request.toolkit, "it was to be built with " + request.toolkit->str(),
+                    findings);
+    }
+  }
+}
+
+std::optional<unsigned> linked_cuda_major(const Binary& binary) {
+  const auto runtime = linked_runtime(binary);
+  return runtime ? runtime->major : std::nullopt;
+}
+
+bool links_torch(const Binary& binary) {
+  return std::ranges::any_of(binary.elf.needed, [](const std::string& name) {
+    return name.starts_with("libtorch") || name.starts_with("libc10");
+  });
+}
+
+bool allows_torch(const Contents& contents, const Version& torch) {
+  // Requirements under markers are alternatives; all the others hold at once.
+  bool has_alternatives = false;
+  bool meets_one = false;
+  for (const Requirement& requirement : contents.requirements) {
+    if (requirement.name != "torch" || contains(requirement.marker, "extra")) continue;
+    const bool met = requirement.specifiers.contains(torch);
+    if (requirement.marker.empty() && !met) return false;
+    has_alternatives |= !requirement.marker.empty();
+    meets_one |= !requirement.marker.empty() && met;
+  }
+  return !has_alternatives || meets_one;
+}
+
+}  // namespace kw

@@ -1,0 +1,141 @@
+#include "check/undefined_symbols.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "check/names.h"
+#include "check/python_claims.h"
+#include "format/elf_symbols.h"
+
+namespace kw {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr std::size_t kMostSymbols = 10;
+
+bool defines(const Exports& exports, const Import& symbol) {
+  const auto [first, last] = exports.equal_range(symbol.name);
+  return std::any_of(first, last, [&](const auto& item) {
+    return symbol.version.empty() || item.second.empty() || item.second == symbol.version;
+  });
+}
+
+bool is_from_torch(const std::string& name) {
+  return is_torch_symbol(name) || name.starts_with("aoti_torch_") || name.starts_with("torch_") ||
+         name.starts_with("THP") || name.starts_with("_ZN8pybind116detail11type_caster");
+}
+
+// Whether a library that is not there may be the one that defines it.
+bool is_excused(const Import& symbol, const SymbolScope& scope) {
+  if (is_python_symbol(symbol.name)) return !scope.has_python;
+  if (symbol.name.starts_with(kDeviceLinkSymbol)) return true;
+  if (!symbol.library.empty()) return std::ranges::count(scope.absent, symbol.library) != 0;
+  return std::ranges::any_of(scope.absent, [&](const std::string& library) {
+    if (library.starts_with("libtorch") || library.starts_with("libc10")) return true;
+    if (library.starts_with("libcuda.")) {
+      return symbol.name.starts_with("cu") && symbol.name[2] >= 'A' && symbol.name[2] <= 'Z';
+    }
+    return !is_from_torch(symbol.name);
+  });
+}
+
+// Takes out of `missing` those that a library has for the other string ABI, and returns that
+// library.
+const InstalledLibrary* take_other_abi(Names& missing, const SymbolScope& scope, Names& taken) {
+  std::map<std::string, std::string> by_neutral_name;
+  for (const std::string& name : missing) {
+    if (name.starts_with("_Z")) by_neutral_name[abi_neutral_name(name)] = name;
+  }
+  const InstalledLibrary* owner = nullptr;
+  for (const auto& [soname, library] : scope.libraries) {
+    // libstdc++ has both ABIs.
+    if (by_neutral_name.empty() || soname.starts_with("libstdc++")) continue;
+    for_each_dynamic_symbol(
+        FileSource(library->path), library->elf, [&, library = library](const ElfSymbol& symbol) {
+          if (!symbol.defined || !symbol.name.starts_with("_Z")) return;
+          const std::string name(symbol.name);
+          // A function that only returns a string has no mark of the old ABI.
+          const bool may_differ =
+              contains(name, "cxx11") || contains(name, "Ss") || name.size() < 128;
+          const auto match =
+              may_differ ? by_neutral_name.find(abi_neutral_name(name)) : by_neutral_name.end();
+          if (match == by_neutral_name.end() ||
+              contains(name, "cxx11") == contains(match->second, "cxx11"))
+            return;
+          owner = library;
+          taken.push_back(match->second);
+          std::erase(missing, match->second);
+          by_neutral_name.erase(match);
+        });
+  }
+  return owner;
+}
+
+void report_missing(const Binary& binary, const Names& missing, const SymbolScope& scope,
+                    Findings& findings) {
+  Names readable;
+  readable.reserve(missing.size());
+  for (const std::string& name : missing) readable.push_back(demangle(name));
+  std::ranges::sort(readable);
+  const std::size_t count = readable.size();
+  readable.resize(std::min(count, kMostSymbols));
+
+  const auto all = [&](const auto& test) { return std::ranges::all_of(missing, test); };
+  std::string cause;
+  std::string hint;
+  if (scope.torch && std::ranges::any_of(missing, is_from_torch)) {
+    cause = format("it was probably built against another torch than {}: ", *scope.torch);
+    hint = format("build it against torch {}, or install the torch that it was built for",
+                  *scope.torch);
+  } else if (all([](const std::string& name) { return is_python_symbol(name); })) {
+    cause = "it was probably built for another Python: ";
+  } else if (all([](const std::string& name) {
+               return name.starts_with("cu") || name.starts_with("__cuda");
+             })) {
+    cause =
+        "it was probably built with a newer CUDA than the environment's, or does not link CUDA: ";
+  }
+  findings.push_back(make_finding(
+      "symbol-undefined", binary.member,
+      format("{}nothing defines {}{}", cause, join(readable, "; "),
+             count > kMostSymbols ? format("; and {} more", count - kMostSymbols) : "")));
+  if (!hint.empty()) findings.back().hint = hint;
+}
+
+}  // namespace
+
+bool check_symbols(const Binary& binary, const SymbolScope& scope, Findings& findings) {
+  Names missing;
+  for (const Import& symbol : binary.imports) {
+    const bool defined =
+        std::ranges::any_of(scope.bundled,
+                            [&](const Exports* exports) { return defines(*exports, symbol); }) ||
+        std::ranges::any_of(scope.libraries, [&](const auto& item) {
+          return defines(item.second->exports, symbol);
+        });
+    if (!defined && !is_excused(symbol, scope)) missing.push_back(symbol.name);
+  }
+  if (missing.empty()) return false;
+
+  Names other_abi;
+  if (const InstalledLibrary* owner = take_other_abi(missing, scope, other_abi)) {
+    const bool is_new = contains(other_abi.front(), "cxx11");
+    // The guess from the metadata alone gives way to this.
+    std::erase_if(findings, [&](const Finding& old) {
+      return old.code == "cxx-abi-mismatch" && old.member == binary.member;
+    });
+    findings.push_back(make_finding(
+        "cxx-abi-mismatch", binary.member,
+        format("it was built with the {} C++ string ABI, but {} with the {} one",
+               is_new ? "C++11" : "old", owner->path.filename(), is_new ? "old" : "C++11")));
+    findings.back().hint = format("build it with -D_GLIBCXX_USE_CXX11_ABI={}", is_new ? 0 : 1);
+    // Types that hold strings are spelled differently too, in ways that are not matched above.
+    std::erase_if(missing,
+                  [](const std::string& name) { return string_abi(name) != StringAbi::neither; });
+  }
+  if (!missing.empty()) report_missing(binary, missing, scope, findings);
+  return true;
+}
+
+}  // namespace kw

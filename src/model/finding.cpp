@@ -1,0 +1,65 @@
+#include "model/finding.h"
+
+#include <span>
+
+#include "base/terminal.h"
+#include "base/text.h"
+
+namespace kw {
+
+std::string Finding::render(bool colour) const {
+  const Colour shade = severity == Severity::error     ? Colour::red
+                       : severity == Severity::warning ? Colour::yellow
+                                                       : Colour::dim;
+  return format("{}: {}{}\n  hint: {}\n",
+                paint(format("{}[{}]", severity_name(severity), code), shade, colour),
+                member.empty() ? "" : member + ": ", message, hint);
+}
+
+Finding make_finding(FindingCode code, std::string member, std::string message, Severity at_most) {
+  const FindingKind& kind = code.kind();
+  return {std::string(kind.code), std::max(kind.severity, at_most), std::move(member),
+          std::move(message), std::string(kind.hint)};
+}
+
+std::string_view severity_name(Severity severity) {
+  if (severity == Severity::error) return "error";
+  return severity == Severity::warning ? "warning" : "note";
+}
+
+std::size_t count_findings(const Findings& findings, Severity severity) {
+  return std::ranges::count(findings, severity, &Finding::severity);
+}
+
+void sort_findings(Findings& findings) {
+  std::ranges::stable_sort(findings, {}, &Finding::severity);
+}
+
+std::string summarize(const Error& error) {
+  return error.cause().empty() ? error.what() : format("{}: {}", error.what(), error.cause());
+}
+
+std::string name_some(const std::vector<std::string>& names, std::size_t limit) {
+  if (names.size() <= limit) return join(names, ", ");
+  return format("{} and {} more", join(std::span(names).first(limit), ", "), names.size() - limit);
+}
+
+std::string findings_manual() {
+  std::string text =
+      "# Findings\n\n"
+      "<!-- Generated: kernelwheel check --list-findings > docs/findings.md -->\n\n"
+      "Codes are stable. Errors fail the command, and `--strict` fails on warnings too.\n"
+      "[check.md](check.md) tells how to ignore a code.\n";
+  std::string_view group;
+  for (const FindingKind& kind : kFindingKinds) {
+    if (kind.group != group) {
+      group = kind.group;
+      text += format("\n## {}\n\n| Code | Severity | Meaning | Hint |\n|---|---|---|---|\n", group);
+    }
+    text += format("| `{}` | {} | {} | {} |\n", kind.code, severity_name(kind.severity),
+                   kind.meaning, replace_all(kind.hint, "*", "\\*"));
+  }
+  return text;
+}
+
+}  // namespace kw

@@ -1,0 +1,57 @@
+// A finding: something wrong or notable about a wheel or a machine, as a value.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "model/finding_kinds.h"
+
+namespace kw {
+
+// A code from kFindingKinds. Any other does not compile.
+class FindingCode {
+ public:
+  consteval FindingCode(const char* code)
+      : kind_(&kFindingKinds.at(std::ranges::find(kFindingKinds, code, &FindingKind::code) -
+                                kFindingKinds.begin())) {}
+  const FindingKind& kind() const { return *kind_; }
+
+ private:
+  const FindingKind* kind_;
+};
+
+struct Finding {
+  std::string code;
+  Severity severity = Severity::error;
+  // The member or file that it is about; empty for the whole.
+  std::string member;
+  std::string message;
+  std::string hint;
+
+  // "error[code]: member: message", then the hint on a line of its own.
+  std::string render(bool colour = false) const;
+};
+
+using Findings = std::vector<Finding>;
+
+// With its kind's hint, and its kind's severity unless `at_most` is milder.
+Finding make_finding(FindingCode code, std::string member, std::string message,
+                     Severity at_most = Severity::error);
+
+std::string_view severity_name(Severity severity);
+std::size_t count_findings(const Findings& findings, Severity severity);
+// The gravest first, and otherwise as they were.
+void sort_findings(Findings& findings);
+
+// An error's message and cause, as one line.
+std::string summarize(const Error& error);
+// "a, b, c and 7 more": a list short enough for a message.
+std::string name_some(const std::vector<std::string>& names, std::size_t limit = 3);
+
+// The text of docs/findings.md.
+std::string findings_manual();
+
+}  // namespace kw

@@ -1,0 +1,42 @@
+// GPUs by name, and the NVIDIA drivers that code needs, from data/gpus.toml.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/gpu_arch.h"
+
+namespace kw {
+
+// The GPUs of one architecture.
+struct Gpu {
+  // What the hardware is, so without a suffix or +PTX.
+  GpuArch arch;
+  std::vector<std::string> names;
+  // NVIDIA: the first driver branch that knows it; 0 if that is not known.
+  unsigned driver = 0;
+  // AMD: "gfx942", its settings such as "xnack-", and the generic target that covers it.
+  std::string processor;
+  std::vector<std::string> features;
+  std::string generic;
+
+  // "H100 (sm_90)".
+  std::string title() const;
+};
+
+const std::vector<Gpu>& gpu_catalog();
+// The GPU that `arch` is compiled for. One that the catalog lacks has no names.
+Gpu gpu_for(const GpuArch& arch);
+// An architecture, or a GPU's name in any case and spacing. Throws a usage error.
+GpuArch parse_gpu_or_arch(std::string_view text);
+// A list of those. Spaces separate items too, except within a name such as "RTX 5090".
+std::vector<GpuArch> parse_gpu_list(std::string_view text);
+
+// The first driver branch that compiles this version of PTX (major * 100 + minor).
+std::optional<unsigned> driver_for_ptx(unsigned version);
+// The first driver branch that runs programs of this major version of CUDA.
+std::optional<unsigned> driver_for_cuda(unsigned major);
+
+}  // namespace kw

@@ -1,0 +1,181 @@
+#include "toolchain/machine.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/parallel.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "model/gpu_catalog.h"
+
+namespace kw {
+namespace {
+
+constexpr unsigned kOldestPython = 8;
+constexpr unsigned kNewestPython = 16;
+constexpr unsigned kFirstFreeThreaded = 13;
+
+// Empty unless it runs and succeeds.
+std::string output_of(const std::vector<std::string>& argv, const Variables& variables) {
+  try {
+    const ProcessResult result = run_process({.argv = argv, .variables = variables, .timeout = 20});
+    return result.ok() ? result.out : "";
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+std::string first_version(std::string_view text) {
+  for (const std::string& word : split_any(text, " \t\n,:\"-")) {
+    if (parse_number(word.substr(0, 1)) && contains(word, ".")) return word;
+  }
+  return {};
+}
+
+// The roots that variables name, then that of the compiler on PATH, then the usual ones.
+std::vector<fs::path> toolkit_roots(const Variables& variables,
+                                    const std::vector<std::string>& names,
+                                    const std::string& compiler,
+                                    const std::vector<fs::path>& usual) {
+  std::vector<fs::path> candidates;
+  for (const std::string& name : names) {
+    if (const auto root = variables.get(name)) candidates.emplace_back(*root);
+  }
+  if (const auto program = find_program(compiler, variables.get("PATH"))) {
+    const fs::path root = fs::canonical(*program).parent_path().parent_path();
+    candidates.push_back(root.filename() == "hip" ? root.parent_path() : root);
+  }
+  candidates.insert(candidates.end(), usual.begin(), usual.end());
+  std::set<fs::path> seen;
+  std::erase_if(candidates, [&](const fs::path& root) {
+    const bool has_compiler =
+        is_executable(root / "bin" / compiler) || is_executable(root / "hip/bin" / compiler);
+    return !has_compiler || !seen.insert(fs::canonical(root)).second;
+  });
+  return candidates;
+}
+
+std::vector<FoundProgram> find_other_toolkits(const Variables& variables) {
+  std::vector<FoundProgram> found;
+  for (const fs::path& root :
+       toolkit_roots(variables, {"ROCM_HOME", "ROCM_PATH"}, "hipcc", {"/opt/rocm", "/opt/dtk"})) {
+    const bool is_dtk =
+        is_file(root / "lib/libgalaxyhip.so") || is_file(root / "lib/libgalaxyhip.so.5");
+    const auto file = try_read_file(root / (is_dtk ? ".info/rocm_version" : ".info/version"));
+    found.push_back(
+        {is_dtk ? "DTK" : "ROCm",
+         file ? std::string(trim(*file))
+              : first_version(output_of({root / "bin/hipconfig", "--version"}, variables)),
+         root});
+  }
+  for (const fs::path& root : toolkit_roots(variables, {"MUSA_HOME"}, "mcc", {"/usr/local/musa"})) {
+    // mcc first prints the version of the Clang that it is based on.
+    const std::string text = output_of({root / "bin/mcc", "--version"}, variables);
+    found.push_back({"MUSA",
+                     first_version(text.substr(std::min(text.find("mcc version"), text.size()))),
+                     root});
+  }
+  return found;
+}
+
+std::vector<HostCompiler> find_compilers(const Variables& variables) {
+  std::vector<HostCompiler> compilers = build_compilers(variables);
+  for (const std::string& folder : split_any(variables.get("PATH").value_or(""), ":")) {
+    for (const fs::path& path : list_folder(folder)) {
+      const std::string name = path.filename();
+      if (name != "clang++" && !matches_glob("g++-[0-9]*", name) &&
+          !matches_glob("clang++-[0-9]*", name))
+        continue;
+      if (auto compiler = probe_host_compiler(path, variables))
+        compilers.push_back(std::move(*compiler));
+    }
+  }
+  // One compiler goes by many names.
+  std::set<std::pair<std::string, std::string>> seen;
+  std::erase_if(compilers, [&](const HostCompiler& one) {
+    return !seen.emplace(one.family, one.version).second;
+  });
+  return compilers;
+}
+
+std::vector<Interpreter> find_pythons(const Variables& variables) {
+  std::vector<PythonVersion> versions;
+  for (unsigned minor = kOldestPython; minor <= kNewestPython; ++minor) {
+    versions.push_back({minor, false});
+    if (minor >= kFirstFreeThreaded) versions.push_back({minor, true});
+  }
+  std::vector<std::optional<Interpreter>> found(versions.size());
+  parallel_for(versions.size(), cpu_count(),
+               [&](std::size_t i) { found[i] = find_python(versions[i], variables); });
+  std::vector<Interpreter> pythons;
+  for (auto& python : found) {
+    if (python) pythons.push_back(std::move(*python));
+  }
+  return pythons;
+}
+
+// Only the client is asked, so that a daemon that hangs cannot hold this up.
+std::vector<FoundProgram> find_container_engines(const Variables& variables) {
+  std::vector<FoundProgram> found;
+  for (const char* name : {"docker", "podman"}) {
+    if (const auto path = find_program(name, variables.get("PATH"))) {
+      found.push_back({name, first_version(output_of({*path, "--version"}, variables)), *path});
+    }
+  }
+  return found;
+}
+
+void find_nvidia_gpus(const Variables& variables, Machine& machine) {
+  const std::string listing = output_of(
+      {"nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"},
+      variables);
+  for (const std::string& line : split_lines(listing)) {
+    const std::vector<std::string> fields = split(line, ',');
+    if (fields.size() != 3) continue;
+    machine.gpus.push_back({fields[0], GpuArch::try_parse(fields[1])});
+    machine.driver = trim(fields[2]);
+  }
+  if (machine.driver.empty()) {
+    machine.driver = first_version(try_read_file("/proc/driver/nvidia/version").value_or(""));
+  }
+}
+
+}  // namespace
+
+Machine survey_machine(const Variables& variables) {
+  Machine machine;
+  try {
+    machine.cuda_toolkits = find_cuda_toolkits(variables);
+  } catch (const Error& error) {
+    machine.cuda_fault = error;
+  }
+  machine.other_toolkits = find_other_toolkits(variables);
+  machine.compilers = find_compilers(variables);
+  machine.nvcc_compilers = nvcc_host_compilers(variables);
+  machine.pythons = find_pythons(variables);
+  machine.container_engines = find_container_engines(variables);
+  machine.gpus = read_kfd_gpus("/sys/class/kfd/kfd/topology/nodes");
+  find_nvidia_gpus(variables, machine);
+  return machine;
+}
+
+std::vector<FoundGpu> read_kfd_gpus(const fs::path& nodes) {
+  std::vector<FoundGpu> gpus;
+  for (const fs::path& node : list_folder(nodes)) {
+    for (const std::string& line : split_lines(try_read_file(node / "properties").value_or(""))) {
+      std::string_view value = line;
+      // Two decimal digits each for the minor version and the stepping: 90010 is gfx90a. A CPU has
+      // 0.
+      const std::uint64_t target =
+          consume(value, "gfx_target_version ") ? parse_number(value).value_or(0) : 0;
+      if (target == 0) continue;
+      const GpuArch arch =
+          GpuArch::parse(format("gfx{}{:x}{:x}", target / 10000, target / 100 % 100, target % 100));
+      const std::vector<std::string> names = gpu_for(arch).names;
+      gpus.push_back({names.empty() ? "AMD GPU" : join(names, " or "), arch});
+    }
+  }
+  return gpus;
+}
+
+}  // namespace kw

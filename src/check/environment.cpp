@@ -144,6 +144,7 @@ class Environment {
   const InstalledLibrary* resolve(const Link& link) {
     if (loaded_.contains(link.name)) return loaded_.at(link.name);
     std::vector<fs::path> folders;
+    folders.reserve(link.folders.size());
     for (const std::string& folder : link.folders) {
       folders.push_back(
           (site_ / fs::path(folder).lexically_relative(kSitePackages)).lexically_normal());

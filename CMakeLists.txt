@@ -18,7 +18,7 @@ find_package(Threads REQUIRED)
 
 # Static archives, so that the binary runs in any container.
 set(archives)
-foreach(name IN ITEMS crypto deflate z zstd lz4)
+foreach(name IN ITEMS crypto deflate hiredis z zstd lz4)
   find_library(${name}_ARCHIVE NAMES lib${name}.a REQUIRED)
   list(APPEND archives ${${name}_ARCHIVE})
 endforeach()

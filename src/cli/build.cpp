@@ -1,5 +1,6 @@
 // kernelwheel build
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/terminal.h"
 #include "base/units.h"
@@ -7,6 +8,7 @@
 #include "build/report.h"
 #include "cli/commands.h"
 #include "cli/matrix_options.h"
+#include "compile/settings.h"
 
 namespace kw {
 namespace {
@@ -14,7 +16,10 @@ namespace {
 int run_build(const Arguments& arguments) {
   const Stopwatch stopwatch;
   const PlannedProject planned(plan_request(arguments));
-  const std::vector<CellResult> results = build_matrix(planned, arguments.has("--force"));
+  const bool verify = arguments.has("--verify-cache");
+  // The launchers inherit it through each backend.
+  if (verify) setenv(cc::verify_variable, "1", 1);
+  const std::vector<CellResult> results = build_matrix(planned, verify || arguments.has("--force"));
   print(Stream::out, arguments.has("--json")
                          ? results_json(results, stopwatch.seconds())
                          : results_text(results, stopwatch.seconds(), uses_colour(Stream::out)));
@@ -26,6 +31,8 @@ int run_build(const Arguments& arguments) {
 Command build_command() {
   std::vector<Option> options = matrix_options();
   options.insert(options.begin() + 1, {"--force", "", "Also build the cells that are up to date"});
+  options.push_back(
+      {"--verify-cache", "", "Build every cell, compile each hit again, and compare"});
   return {"build", "Build, finish and test a wheel for every cell of the matrix", options,
           run_build};
 }

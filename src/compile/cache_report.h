@@ -1,4 +1,5 @@
-// What `kernelwheel cache` shows: how full the cache is, how it has served, and why compiles missed.
+// What `kernelwheel cache` shows: how full the cache is, how it has served, and why compiles
+// missed.
 #pragma once
 
 #include <string>

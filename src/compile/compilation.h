@@ -29,15 +29,21 @@ struct Compiled {
   // The one file is the output. Diagnostics hold stable paths.
   Products products;
   Footprint footprint;
+  // The output of each pass of the preprocessor, where one was kept.
+  std::vector<fs::path> preprocessed;
 };
 
 // These throw, with the reason, when the call has to run unchanged instead.
 Compiled compile_with_host(const Workshop& workshop);
 Compiled compile_with_nvcc(const Workshop& workshop);
 
-// Only preprocess, and list what that read.
-std::vector<std::string> host_reads(const Workshop& workshop);
-std::vector<std::string> nvcc_reads(const Workshop& workshop);
+// These stop after the preprocessor.
+Compiled preprocess_with_host(const Workshop& workshop);
+Compiled preprocess_with_nvcc(const Workshop& workshop);
+
+// Gives the line markers of a preprocessed file the stable names of the files in `read`.
+void stabilise_markers(const Request& request, const fs::path& preprocessed,
+                       const std::vector<std::string>& read);
 
 // Runs gcc or clang with stable paths, and sets `read`. `argv` has no dependency options.
 ProcessResult run_host(const Workshop& workshop, const std::string& step,

@@ -18,6 +18,11 @@ constexpr std::uint64_t largest_value = 1ULL << 32U;
 
 }  // namespace
 
+fs::path entry_path(const fs::path& folder, const Digest& key) {
+  const std::string name = key.hex();
+  return folder / "entries" / name.substr(0, 2) / name.substr(2);
+}
+
 std::string seal_entry(const Digest& key, std::string_view value) {
   const std::string content = std::string(RecordWriter().digest(key).bytes()).append(value);
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
@@ -26,9 +31,9 @@ std::string seal_entry(const Digest& key, std::string_view value) {
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   std::string entry(magic);
   entry.resize(magic.size() + ZSTD_compressBound(content.size()));
-  const std::size_t size = ZSTD_compress2(context.get(), &entry[magic.size()],
-                                          entry.size() - magic.size(), content.data(),
-                                          content.size());
+  const std::size_t size =
+      ZSTD_compress2(context.get(), &entry[magic.size()], entry.size() - magic.size(),
+                     content.data(), content.size());
   if (ZSTD_isError(size) != 0) throw Error("cannot compress an entry", ZSTD_getErrorName(size));
   entry.resize(magic.size() + size);
   return entry;

@@ -12,6 +12,9 @@
 
 namespace kw::cc {
 
+// Where a cache in `folder` keeps it.
+fs::path entry_path(const fs::path& folder, const Digest& key);
+
 std::string seal_entry(const Digest& key, std::string_view value);
 // Nothing if it is damaged.
 std::optional<std::string> open_entry(const Digest& key, std::string_view entry);

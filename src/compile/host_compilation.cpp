@@ -1,20 +1,33 @@
 // A compile by gcc or clang.
 #include <algorithm>
 #include <future>
+#include <unordered_set>
 
 #include "base/text.h"
 #include "compile/compilation.h"
 #include "compile/depfile.h"
+#include "compile/line_markers.h"
 
 namespace kw::cc {
 namespace {
 
-std::vector<std::string> host_command(const Request& request, const char* phase,
-                                      const fs::path& output) {
+Compiled run_phase(const Workshop& workshop, const std::string& phase, const fs::path& output) {
+  const Request& request = workshop.request;
+  auto probe = std::async(std::launch::async, [&] {
+    return probe_host(request.compiler.path, request.invocation, workshop.variables);
+  });
   std::vector<std::string> argv = request.invocation.arguments();
   argv.insert(argv.begin(), request.compiler.path);
   argv.insert(argv.end(), {phase, request.source(), "-o", output});
-  return argv;
+  Compiled compiled{.footprint = {.host = request.invocation}};
+  const bool whole = phase == "-c";
+  const ProcessResult result =
+      run_host(workshop, whole ? "compile" : "preprocess", argv, workshop.variables,
+               whole ? unknown_cost : preprocess_cost, compiled.footprint.read);
+  compiled.exit_code = result.exit_code;
+  compiled.products = {request.view.stable_text(result.out), request.view.stable_text(result.err)};
+  if (result.ok()) compiled.footprint.probe = probe.get();
+  return compiled;
 }
 
 }  // namespace
@@ -50,28 +63,34 @@ ProcessResult run_host(const Workshop& workshop, const std::string& step,
   return result;
 }
 
+void stabilise_markers(const Request& request, const fs::path& preprocessed,
+                       const std::vector<std::string>& read) {
+  if (!request.view.renames()) return;
+  const std::unordered_set<std::string_view> listed(read.begin(), read.end());
+  const auto rename = [&](const std::string& path) {
+    std::string_view shortened = path;
+    while (consume(shortened, "./")) continue;
+    // nvcc's tools would resolve a relative path against their own folder.
+    const bool is_read = listed.contains(shortened) || listed.contains(path);
+    return request.view.stable(is_read ? (request.cwd / path).native() : path);
+  };
+  write_file(preprocessed, rename_line_markers(read_file(preprocessed), rename));
+}
+
 Compiled compile_with_host(const Workshop& workshop) {
-  const Request& request = workshop.request;
-  auto probe = std::async(std::launch::async, [&] {
-    return probe_host(request.compiler.path, request.invocation, workshop.variables);
-  });
   const fs::path output = workshop.scratch / "output.o";
-  Compiled compiled{.footprint = {.host = request.invocation}};
-  const ProcessResult result = run_host(workshop, "compile", host_command(request, "-c", output),
-                                        workshop.variables, unknown_cost, compiled.footprint.read);
-  compiled.exit_code = result.exit_code;
-  compiled.products = {request.view.stable_text(result.out), request.view.stable_text(result.err)};
-  if (!result.ok()) return compiled;
-  compiled.products.files = {read_file(output)};
-  compiled.footprint.probe = probe.get();
+  Compiled compiled = run_phase(workshop, "-c", output);
+  if (compiled.exit_code == 0) compiled.products.files = {read_file(output)};
   return compiled;
 }
 
-std::vector<std::string> host_reads(const Workshop& workshop) {
-  std::vector<std::string> read;
-  run_host(workshop, "preprocess", host_command(workshop.request, "-E", "/dev/null"),
-           workshop.variables, preprocess_cost, read);
-  return read;
+Compiled preprocess_with_host(const Workshop& workshop) {
+  const fs::path output = workshop.scratch / "output.ii";
+  Compiled compiled = run_phase(workshop, "-E", output);
+  if (compiled.exit_code != 0) return compiled;
+  stabilise_markers(workshop.request, output, compiled.footprint.read);
+  compiled.preprocessed = {output};
+  return compiled;
 }
 
 }  // namespace kw::cc

@@ -61,7 +61,8 @@ void shim_variable(const std::string& name, const fs::path& folder, const ShimWr
       make_link(tool, folder / file);
     }
   }
-  variables.set(name, replace_all(value, compiler.native(), (folder / compiler.filename()).native()));
+  variables.set(name,
+                replace_all(value, compiler.native(), (folder / compiler.filename()).native()));
 }
 
 }  // namespace
@@ -72,6 +73,7 @@ void inject_launcher(const InjectionRequest& request, Variables& variables) {
     throw Error(format("cannot build in {}", folder), "PATH cannot hold a folder with a colon",
                 "choose a work folder without one");
   }
+  team_settings();  // A wrong address is reported now, not by every compile.
   remove_tree(folder);
   make_folders(request.slots);
   write_cell_settings(folder / "settings", settings_for(request));

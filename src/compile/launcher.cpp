@@ -43,7 +43,8 @@ Variables compiler_variables(const LauncherSettings& settings, const fs::path& c
   });
   variables.set("PATH", join(folders, ":"));
   variables.set("PWD", cwd);
-  if (const auto host = variables.get("NVCC_CCBIN")) variables.set("NVCC_CCBIN", behind_shim(*host));
+  if (const auto host = variables.get("NVCC_CCBIN"))
+    variables.set("NVCC_CCBIN", behind_shim(*host));
   return variables;
 }
 

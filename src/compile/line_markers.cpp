@@ -28,7 +28,8 @@ std::string unescape(std::string_view text) {
   return path;
 }
 
-// The text between the quotes; empty if `line` is no marker.
+}  // namespace
+
 std::string_view marked_path(std::string_view line) {
   if (!consume(line, "# ")) return {};
   const std::size_t digits = line.find_first_not_of("0123456789");
@@ -37,8 +38,6 @@ std::string_view marked_path(std::string_view line) {
   if (!consume(line, " \"") || !contains(line, "\"")) return {};
   return line.substr(0, line.rfind('"'));
 }
-
-}  // namespace
 
 std::string rename_line_markers(std::string_view text,
                                 const std::function<std::string(const std::string&)>& rename) {
@@ -55,7 +54,8 @@ std::string rename_line_markers(std::string_view text,
     if (is_new) {
       const std::string path = unescape(marked);
       const std::string stable = rename(path);
-      if (stable != path) name->second = replace_all(replace_all(stable, "\\", "\\\\"), "\"", "\\\"");
+      if (stable != path)
+        name->second = replace_all(replace_all(stable, "\\", "\\\\"), "\"", "\\\"");
     }
     const auto at = static_cast<std::size_t>(marked.begin() - text.begin());
     renamed.append(text.substr(copied, at - copied)).append(name->second);

@@ -2,10 +2,11 @@
 //
 // Format 1 is a text field (record.h) a result, the newest first. Each is a record: the binding,
 // the key of its products, the number of inputs, and for each input its kind, its listing, its
-// stable path and, for content and programs, a digest.
+// stable path and, for the kinds that have one, a digest.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,8 @@ struct Input {
     file,
     // `path` is a name to look up on PATH.
     program,
+    // The unit's python_free_digest(), which then stands in for Python's headers.
+    python_free,
   };
   // Whether dependency files name it: never, with -MD, or with -MMD too.
   enum class Listing : std::uint8_t { none, system, user };
@@ -51,8 +54,14 @@ struct Lookup {
   std::string difference;
 };
 
-Lookup look_up(Store& store, const Digest& key, const Request& request, FileDigests& digests);
-void add_result(Store& store, const Digest& key, const Derivation& derivation,
+// Preprocesses the request; nothing if it uses Python.
+using PythonFreeDigest = std::function<std::optional<Digest>()>;
+
+// Without `python_free`, results that were made for another Python are passed over.
+Lookup look_up(Store& store, const Digest& key, const Request& request, FileDigests& digests,
+               const PythonFreeDigest& python_free = {});
+// `derivations` are alternatives, of which the last is tried first.
+void add_result(Store& store, const Digest& key, const std::vector<Derivation>& derivations,
                 const Products& products);
 
 }  // namespace kw::cc

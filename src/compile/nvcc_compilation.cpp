@@ -9,7 +9,6 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "compile/compilation.h"
-#include "compile/line_markers.h"
 #include "compile/nvcc_plan.h"
 #include "compile/words.h"
 
@@ -37,11 +36,11 @@ class NvccRun {
     results_.resize(plan_.steps.size());
   }
 
-  Compiled compile() {
+  Compiled run(bool only_preprocess) {
     auto probe = std::async(std::launch::async, [&] {
       return probe_host(plan_.steps.front().argv[0], footprint_.host, plan_.variables);
     });
-    run_all();
+    run_all(only_preprocess);
     Compiled compiled{.products = {.err = plan_.messages}};
     for (const StepResult& result : results_) {
       compiled.products.out += request_.view.stable_text(result.out);
@@ -50,19 +49,17 @@ class NvccRun {
       // The other architectures would repeat the error.
       if (result.exit_code != 0) return compiled;
     }
-    compiled.products.files = {read_file(workshop_.scratch / planned_output)};
+    if (!only_preprocess) compiled.products.files = {read_file(workshop_.scratch / planned_output)};
+    for (const NvccStep& step : plan_.steps) {
+      if (step.kind != Kind::preprocess) continue;
+      compiled.preprocessed.push_back(workshop_.scratch / step.outputs.at(0));
+    }
     gather_reads();
     const HostProbe tools = std::exchange(footprint_.probe, probe.get());
     std::ranges::copy(tools.watched, std::back_inserter(footprint_.probe.watched));
     std::ranges::copy(tools.programs, std::back_inserter(footprint_.probe.programs));
     compiled.footprint = std::move(footprint_);
     return compiled;
-  }
-
-  std::vector<std::string> reads() {
-    NvccStep step = plan_.steps.front();
-    if (step.kind != Kind::preprocess) return {};
-    return run_host_step(step).read;
   }
 
  private:
@@ -76,10 +73,9 @@ class NvccRun {
   void make_plan() {
     std::vector<std::string> argv = request_.invocation.arguments();
     argv.insert(argv.begin(), request_.compiler.path);
-    argv.insert(argv.end(),
-                {"--dryrun", "--keep", "--keep-dir", std::string(stable_steps),
-                 request_.invocation.phase, request_.source(), "-o",
-                 format("{}/{}", stable_steps, planned_output)});
+    argv.insert(argv.end(), {"--dryrun", "--keep", "--keep-dir", std::string(stable_steps),
+                             request_.invocation.phase, request_.source(), "-o",
+                             format("{}/{}", stable_steps, planned_output)});
     const ProcessResult dryrun = run_process({.argv = argv, .variables = workshop_.variables});
     if (!dryrun.ok()) throw Error("nvcc does not list its steps");
     plan_ = parse_nvcc_plan(dryrun.err, workshop_.variables);
@@ -90,7 +86,8 @@ class NvccRun {
     const fs::path here = plan_.variables.get("_HERE_").value_or("");
     footprint_.probe.watched.push_back(here / "nvcc.profile");
     Sha256 libraries;
-    for (const fs::path& path : list_folder(plan_.variables.get("NVVMIR_LIBRARY_DIR").value_or(""))) {
+    for (const fs::path& path :
+         list_folder(plan_.variables.get("NVVMIR_LIBRARY_DIR").value_or(""))) {
       footprint_.probe.watched.push_back(path);
       libraries.field(workshop_.digests.of(path).hex());
     }
@@ -144,8 +141,8 @@ class NvccRun {
     if (takes_seed() && std::ranges::count(argv, "--frandom-seed") == 0) {
       const bool relocatable = std::ranges::count(argv, "--device-c") > 0;
       // Then the names are global, so a unit must also differ from its other versions.
-      const std::string seed = relocatable ? key_of(request_, workshop_.digests).digest.hex()
-                                           : unit_seed(request_);
+      const std::string seed =
+          relocatable ? key_of(request_, workshop_.digests).digest.hex() : unit_seed(request_);
       argv.insert(argv.begin() + 1, {"--frandom-seed", seed.substr(0, 16)});
     }
   }
@@ -157,19 +154,20 @@ class NvccRun {
     });
   }
 
-  void run_all() {
+  void run_all(bool only_preprocess) {
     std::vector<std::shared_future<void>> done;
     done.reserve(plan_.steps.size());
     for (std::size_t at = 0; at < plan_.steps.size(); ++at) {
       std::vector<std::shared_future<void>> needed;
       for (const std::size_t earlier : plan_.steps[at].after) needed.push_back(done[earlier]);
-      done.emplace_back(std::async(std::launch::async, [this, at, needed] {
+      done.emplace_back(std::async(std::launch::async, [=, this] {
+        const NvccStep& step = plan_.steps[at];
+        if (only_preprocess && step.kind != Kind::preprocess) return;
         for (const auto& earlier : needed) earlier.get();
         threads_.acquire();
         const auto release = [](auto* threads) { threads->release(); };
         const std::unique_ptr<decltype(threads_), decltype(release)> turn(&threads_, release);
         if (failed_) return;
-        const NvccStep& step = plan_.steps[at];
         results_[at] = step.is_host() ? run_host_step(step) : run_device_step(step);
         if (results_[at].exit_code != 0) failed_ = true;
       }));
@@ -191,7 +189,8 @@ class NvccRun {
     for (const std::string& input : step.inputs) {
       size += file_status(workshop_.scratch / input).stamp.size;
     }
-    const std::uint64_t factor = step.kind == Kind::ptxas || step.kind == Kind::fatbinary ? 20 : 200;
+    const std::uint64_t factor =
+        step.kind == Kind::ptxas || step.kind == Kind::fatbinary ? 20 : 200;
     return {.memory = 100'000'000 + factor * size, .milliseconds = size / 400};
   }
 
@@ -201,17 +200,9 @@ class NvccRun {
         run_host(workshop_, step.name, placed(step.argv, workshop_.scratch / ""), plan_.variables,
                  guess_cost(step), result.read);
     result = {ran.exit_code, ran.out, ran.err, std::move(result.read)};
-    if (!ran.ok() || step.kind != Kind::preprocess || !request_.view.renames()) return result;
-
-    const std::unordered_set<std::string> read(result.read.begin(), result.read.end());
-    const fs::path output = workshop_.scratch / step.outputs.at(0);
-    write_file(output, rename_line_markers(read_file(output), [&](const std::string& path) {
-                 std::string_view listed = path;
-                 while (consume(listed, "./")) continue;
-                 // The front ends would resolve a relative path against their own folder.
-                 const bool is_read = read.contains(std::string(listed)) || read.contains(path);
-                 return request_.view.stable(is_read ? (request_.cwd / path).native() : path);
-               }));
+    if (ran.ok() && step.kind == Kind::preprocess) {
+      stabilise_markers(request_, workshop_.scratch / step.outputs.at(0), result.read);
+    }
     return result;
   }
 
@@ -235,10 +226,11 @@ class NvccRun {
     // With -G, cicc records its working folder; the others record their arguments.
     const bool front_end = step.kind == Kind::front_end;
     const fs::path cwd = request_.view.renames() ? "/" : request_.cwd;
-    const bool cached = store.enabled() && (step.kind == Kind::ptxas || step.name.starts_with("cicc"));
+    const bool cached = store.enabled() && !request_.settings.verify &&
+                        (step.kind == Kind::ptxas || step.name.starts_with("cicc"));
     const Digest key = cached ? step_key(step, front_end ? cwd : "") : Digest();
     const Store::Claim claim = cached ? store.claim(key) : Store::Claim();
-    if (const auto stored = cached ? store.get(key) : std::nullopt) {
+    if (const auto stored = cached ? store.fetch(key) : std::nullopt) {
       const Products products = Products::decode(*stored);
       for (std::size_t at = 0; at < step.outputs.size(); ++at) {
         write_file(workshop_.scratch / step.outputs[at], products.files.at(at));
@@ -247,18 +239,18 @@ class NvccRun {
       return {.out = products.out, .err = products.err};
     }
 
-    const ProcessResult ran = workshop_.runner.run(
-        step.name,
-        {.argv = placed(step.argv, front_end ? workshop_.scratch / "" : ""),
-         .variables = plan_.variables,
-         .cwd = front_end ? cwd : workshop_.scratch},
-        guess_cost(step));
+    const ProcessResult ran =
+        workshop_.runner.run(step.name,
+                             {.argv = placed(step.argv, front_end ? workshop_.scratch / "" : ""),
+                              .variables = plan_.variables,
+                              .cwd = front_end ? cwd : workshop_.scratch},
+                             guess_cost(step));
     if (cached && ran.ok()) {
       Products products{.out = ran.out, .err = ran.err};
       for (const std::string& output : step.outputs) {
         products.files.push_back(try_read_file(workshop_.scratch / output).value_or(""));
       }
-      store.put(key, products.encode());
+      store.publish(key, products.encode());
     }
     return {.exit_code = ran.exit_code, .out = ran.out, .err = ran.err};
   }
@@ -268,7 +260,8 @@ class NvccRun {
     for (std::size_t at = 0; at < results_.size(); ++at) {
       const bool of_stubs = at > 0 && plan_.steps[at].kind == Kind::host_compile;
       for (const std::string& path : results_[at].read) {
-        if (starts_with_folder(path, workshop_.scratch.native()) || !seen.insert(path).second) continue;
+        if (starts_with_folder(path, workshop_.scratch.native()) || !seen.insert(path).second)
+          continue;
         (of_stubs ? footprint_.read_by_stubs : footprint_.read).push_back(path);
       }
     }
@@ -287,11 +280,11 @@ class NvccRun {
 }  // namespace
 
 Compiled compile_with_nvcc(const Workshop& workshop) {
-  return NvccRun(workshop).compile();
+  return NvccRun(workshop).run(false);
 }
 
-std::vector<std::string> nvcc_reads(const Workshop& workshop) {
-  return NvccRun(workshop).reads();
+Compiled preprocess_with_nvcc(const Workshop& workshop) {
+  return NvccRun(workshop).run(true);
 }
 
 }  // namespace kw::cc

@@ -119,7 +119,8 @@ void take_switch(Invocation& invocation, const NvccOption& option, const std::st
     std::string phase = "-" + replace_all(replace_all(option.name, "compile", "c"), "device-", "d");
     if (!invocation.phase.empty() && invocation.phase != phase) {
       // CMake writes `-dc -c`.
-      if (!is_one_of(invocation.phase + phase, "-dc-c -c-dc")) invocation.refuse("it has two phases");
+      if (!is_one_of(invocation.phase + phase, "-dc-c -c-dc"))
+        invocation.refuse("it has two phases");
       phase = "-dc";
     }
     invocation.phase = phase;

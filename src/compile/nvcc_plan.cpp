@@ -89,7 +89,8 @@ NvccPlan parse_nvcc_plan(std::string_view dryrun, const Variables& variables) {
       plan.messages += whole + "\n";
       continue;
     }
-    if (const std::size_t end = line.find_first_of("= \""); end != 0 && end < line.size() && line[end] == '=') {
+    if (const std::size_t end = line.find_first_of("= \"");
+        end != 0 && end < line.size() && line[end] == '=') {
       plan.variables.set(std::string(line.substr(0, end)), std::string(line.substr(end + 1)));
       continue;
     }

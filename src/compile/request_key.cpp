@@ -25,13 +25,15 @@ constexpr std::string_view nvcc_variables =
 std::string stable_word(const Word& word, const PathView& view) {
   if (!word.has_path()) return word.text;
   // The path of a prefix map ends at its `=`.
-  const std::size_t end = contains(word.text, "-prefix-map=") ? word.path().find('=') : std::string::npos;
+  const std::size_t end =
+      contains(word.text, "-prefix-map=") ? word.path().find('=') : std::string::npos;
   const std::string_view path = word.path().substr(0, end);
   return word.text.substr(0, word.path_at) + view.stable(path) +
          word.text.substr(word.path_at + path.size());
 }
 
-// Only this warning differs between the CFLAGS of Pythons, and without -Werror it changes no object.
+// Only this warning differs between the CFLAGS of Pythons, and without -Werror it changes no
+// object.
 bool is_python_warning(const Word& word, const Request& request) {
   return request.settings.cell && word.text == "-Wno-unused-result" &&
          std::ranges::none_of(request.invocation.words, [](const Word& other) {
@@ -99,13 +101,15 @@ RequestKey key_of(const Request& request, FileDigests& digests) {
 
   for (const auto& [name, value] : request.variables) {
     const bool for_nvcc = request.compiler.family == CompilerFamily::nvcc;
-    if (!is_one_of(name, host_variables) && !(for_nvcc && is_one_of(name, nvcc_variables))) continue;
+    if (!is_one_of(name, host_variables) && !(for_nvcc && is_one_of(name, nvcc_variables)))
+      continue;
     std::vector<std::string> paths = split(value, ':');
     for (std::string& path : paths) path = view.stable(path);
     add("the variable " + name, join(paths, ":"));
   }
   // Such a path reaches the compiler as it is, so another cell must not take it for its own.
-  if (names_own_folder || (view.renames() && hides_paths(request))) key.fields.push_back({"the cell's folders", view.binding()});
+  if (names_own_folder || (view.renames() && hides_paths(request)))
+    key.fields.push_back({"the cell's folders", view.binding()});
 
   Sha256 hash;
   for (const KeyField& field : key.fields) hash.field(field.label).field(field.value.hex());

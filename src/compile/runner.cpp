@@ -48,8 +48,9 @@ ProcessResult Runner::run(const std::string& step, Process process, const StepCo
     const Stopwatch stopwatch;
     ProcessResult result = run_process(process);
     if (result.ok()) {
-      history_.note_cost(step, {.memory = result.peak_memory,
-                                .milliseconds = static_cast<std::uint64_t>(stopwatch.seconds() * 1e3)});
+      history_.note_cost(step,
+                         {.memory = result.peak_memory,
+                          .milliseconds = static_cast<std::uint64_t>(stopwatch.seconds() * 1e3)});
     }
     if (!ran_out_of_memory(result)) return result;
     if (is_retry && demand.company == 1) {

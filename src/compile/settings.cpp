@@ -32,7 +32,33 @@ std::uint64_t requested_limit() {
                      "write it as 10G or 500MB");
 }
 
+LauncherSettings read_cell_settings(const fs::path& path) {
+  const std::string bytes = read_file(path);
+  RecordReader record(bytes);
+  if (record.number() != settings_format) {
+    throw Error("kernelwheel was replaced during this build", {}, "run the build again");
+  }
+  LauncherSettings settings{.store = record.text(),
+                            .cache_enabled = record.number() != 0,
+                            .cache_limit = record.number(),
+                            .slots = record.text(),
+                            .jobs = static_cast<unsigned>(record.number()),
+                            .memory = record.number(),
+                            .cell = CellFolders()};
+  for (const auto field : cell_fields) (*settings.cell).*field = record.text();
+  return settings;
+}
+
 }  // namespace
+
+std::optional<TeamSettings> team_settings() {
+  const auto address = own_variable("KERNELWHEEL_CACHE_TEAM");
+  if (!address) return std::nullopt;
+  TeamSettings team = parse_team_address(*address);
+  team.password = own_variable("KERNELWHEEL_CACHE_TEAM_PASSWORD").value_or(team.password);
+  team.read_only = switched_on("KERNELWHEEL_CACHE_TEAM_READ_ONLY");
+  return team;
+}
 
 fs::path store_folder(const fs::path& cache_dir) {
   return cache_dir / "compile";
@@ -48,20 +74,9 @@ LauncherSettings standalone_settings() {
 
 LauncherSettings current_settings() {
   const auto path = own_variable(settings_variable);
-  if (!path) return standalone_settings();
-  const std::string bytes = read_file(*path);
-  RecordReader record(bytes);
-  if (record.number() != settings_format) {
-    throw Error("kernelwheel was replaced during this build", {}, "run the build again");
-  }
-  LauncherSettings settings{.store = record.text(),
-                            .cache_enabled = record.number() != 0,
-                            .cache_limit = record.number(),
-                            .slots = record.text(),
-                            .jobs = static_cast<unsigned>(record.number()),
-                            .memory = record.number(),
-                            .cell = CellFolders()};
-  for (const auto field : cell_fields) (*settings.cell).*field = record.text();
+  LauncherSettings settings = path ? read_cell_settings(*path) : standalone_settings();
+  settings.team = team_settings();
+  settings.verify = switched_on(verify_variable);
   return settings;
 }
 

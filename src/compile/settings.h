@@ -9,10 +9,12 @@
 #include <string>
 
 #include "base/file.h"
+#include "compile/team_cache.h"
 
 namespace kw::cc {
 
 constexpr const char* settings_variable = "KERNELWHEEL_CC_SETTINGS";
+constexpr const char* verify_variable = "KERNELWHEEL_CACHE_VERIFY";
 
 // The folders that differ from cell to cell.
 struct CellFolders {
@@ -36,10 +38,16 @@ struct LauncherSettings {
   unsigned jobs = 0;
   std::uint64_t memory = 0;
   std::optional<CellFolders> cell;
+  // These come from variables in a cell too, so that no password is written down.
+  std::optional<TeamSettings> team;
+  // Compile each hit again, and compare.
+  bool verify = false;
 };
 
 fs::path store_folder(const fs::path& cache_dir);
 
+// From KERNELWHEEL_CACHE_TEAM and its kin.
+std::optional<TeamSettings> team_settings();
 // From KERNELWHEEL_CACHE_DIR, KERNELWHEEL_CACHE_SIZE and KERNELWHEEL_NO_CACHE.
 LauncherSettings standalone_settings();
 // Those of the cell that this process runs in, if it does; else the above.

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "compile/words.h"
 
 namespace kw::cc {
 namespace {
@@ -17,10 +18,6 @@ std::size_t search(std::string_view text, std::string_view word, std::size_t fro
   const std::string_view rest = text.substr(from);
   const void* found = memmem(rest.data(), rest.size(), word.data(), word.size());
   return found == nullptr ? npos : static_cast<const char*>(found) - text.data();
-}
-
-bool is_name_letter(char c) {
-  return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
 }
 
 // Skips blanks, continued lines and block comments.
@@ -46,8 +43,8 @@ std::string_view take_name(std::string_view& text) {
 std::optional<std::string_view> directive_before(std::string_view text, std::size_t at) {
   std::string_view before = text.substr(0, at);
   std::size_t start = before.rfind('\n');
-  while (start != npos && (before.substr(0, start).ends_with('\\') ||
-                           before.substr(0, start).ends_with("\\\r"))) {
+  while (start != npos &&
+         (before.substr(0, start).ends_with('\\') || before.substr(0, start).ends_with("\\\r"))) {
     start = before.rfind('\n', start - 1);
   }
   before.remove_prefix(start + 1);

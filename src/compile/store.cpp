@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ctime>
 
 #include "base/text.h"
 #include "compile/entry.h"
@@ -47,18 +48,58 @@ std::uint64_t trim_to(const fs::path& folder, std::uint64_t size) {
   return kept;
 }
 
-fs::path entry_path(const fs::path& folder, const Digest& key) {
-  const std::string name = key.hex();
-  return folder / "entries" / name.substr(0, 2) / name.substr(2);
-}
-
 }  // namespace
 
 Store::Store(const LauncherSettings& settings)
-    : folder_(settings.cache_enabled ? settings.store : fs::path()), limit_(settings.cache_limit) {}
+    : folder_(settings.cache_enabled ? settings.store : fs::path()),
+      limit_(settings.cache_limit),
+      team_settings_(settings.team),
+      team_takes_entries_(settings.team && !settings.team->read_only) {}
 
-std::optional<std::string> Store::get(const Digest& key) {
+void Store::with_team(const std::function<void(TeamCache&)>& use) {
+  const std::scoped_lock lock(team_mutex_);
+  if (!team_settings_) return;
+  const std::string name = team_settings_->str();
+  const fs::path marker = folder_ / "team-down";
+  try {
+    // Or else every compile of a build would wait for a dead server in turn.
+    if (!team_ && std::time(nullptr) - file_status(marker).stamp.modified / 1'000'000'000 < 60 &&
+        try_read_file(marker) == name) {
+      return;
+    }
+    if (!team_) team_ = open_team_cache(*team_settings_);
+    use(*team_);
+  } catch (const Error& error) {
+    note_fault(error.within(format("cannot use {}", name)));
+    team_settings_.reset();
+    std::error_code ignored;
+    fs::create_directories(folder_, ignored);
+    const File file(open(marker.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), marker);
+    std::ignore = write(file.descriptor(), name.data(), name.size());
+  }
+}
+
+std::optional<std::string> Store::fetch(const Digest& key) {
+  if (auto value = get(key)) return value;
+  auto value = get(key, Tier::team);
+  if (value) put(key, *value);
+  return value;
+}
+
+void Store::publish(const Digest& key, std::string_view value) {
+  put(key, value);
+  put(key, value, Tier::team);
+}
+
+std::optional<std::string> Store::get(const Digest& key, Tier tier) {
   if (!enabled()) return std::nullopt;
+  if (tier == Tier::team) {
+    std::optional<std::string> entry;
+    with_team([&](TeamCache& team) { entry = team.get(key); });
+    auto value = entry ? open_entry(key, *entry) : std::nullopt;
+    if (entry && !value) note_fault(Error("an entry of the team's cache is damaged"));
+    return value;
+  }
   const fs::path path = entry_path(folder_, key);
   const auto entry = try_read_file(path);
   if (!entry) return std::nullopt;
@@ -72,8 +113,20 @@ std::optional<std::string> Store::get(const Digest& key) {
   return value;
 }
 
-void Store::put(const Digest& key, std::string_view value) {
+void Store::put(const Digest& key, std::string_view value, Tier tier) {
   if (!enabled()) return;
+  if (tier == Tier::team) {
+    with_team([&](TeamCache& team) {
+      try {
+        if (team_takes_entries_) team.put(key, seal_entry(key, value));
+      } catch (const Error& error) {
+        // One that is full, or that we may not write to, can still be read.
+        note_fault(error.within(format("cannot write to {}", *team_settings_)));
+        team_takes_entries_ = false;
+      }
+    });
+    return;
+  }
   try {
     const std::string entry = seal_entry(key, value);
     // Counted first: a total that is too high corrects itself, and one too low would not.
@@ -141,8 +194,7 @@ void clear_store(const fs::path& folder) {
   if (!is_folder(folder)) return;
   CounterFile counters(folder);
   for (const StoredFile& file : list_entries(folder)) remove_tree(file.path);
-  remove_tree(folder / "digests-1");
-  remove_tree(folder / "misses-1");
+  for (const char* name : {"digests-1", "misses-1", "team-down"}) remove_tree(folder / name);
   counters.clear();
 }
 

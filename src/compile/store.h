@@ -2,15 +2,16 @@
 // cannot be read is a miss, what cannot be written is dropped, and the first such fault is kept.
 //
 // Format 1 of its folder:
-//   entries/ab/cdef...  a sealed entry (entry.h), named by its key; its time is that of its last use
-//   counters-1          see counters.h
-//   digests-1           see file_digests.h
-//   misses-1            see history.h
-//   locks, queue-1      who is compiling what
+//   entries/ab/cdef...  a sealed entry (entry.h), named by its key; its time is that of its last
+//   use counters-1          see counters.h digests-1           see file_digests.h misses-1 see
+//   history.h locks, queue-1      who is compiling what team-down           its time is that of the
+//   last fault of the team cache that it names
 // A key covers the kind and format of its value, so new ones can lie beside the old.
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -33,8 +34,12 @@ class Store {
   bool enabled() const { return !folder_.empty(); }
   const fs::path& folder() const { return folder_; }
 
-  std::optional<std::string> get(const Digest& key);
-  void put(const Digest& key, std::string_view value);
+  enum class Tier : std::uint8_t { local, team };
+  std::optional<std::string> get(const Digest& key, Tier tier = Tier::local);
+  void put(const Digest& key, std::string_view value, Tier tier = Tier::local);
+  // For values that never change under their key: these use both tiers, and keep a local copy.
+  std::optional<std::string> fetch(const Digest& key);
+  void publish(const Digest& key, std::string_view value);
 
   // The right to work on `key`, for as long as it is kept.
   struct Claim {
@@ -53,11 +58,18 @@ class Store {
   std::string fault() const;
 
  private:
+  // Does nothing while the team's cache is left alone after a fault.
+  void with_team(const std::function<void(TeamCache&)>& use);
+
   fs::path folder_;
   std::uint64_t limit_;
   mutable std::mutex mutex_;
   Counters counts_;
   std::string fault_;
+  std::mutex team_mutex_;
+  std::optional<TeamSettings> team_settings_;
+  std::unique_ptr<TeamCache> team_;
+  bool team_takes_entries_ = false;
 };
 
 struct StoreContents {

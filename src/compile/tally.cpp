@@ -9,7 +9,6 @@ namespace kw {
 
 using namespace cc;
 
-
 std::string_view outcome_name(CompileOutcome outcome) {
   if (outcome == CompileOutcome::shared) return "shared";
   return outcome == CompileOutcome::compiled ? "compiled" : "uncached";

@@ -8,6 +8,10 @@
 
 namespace kw::cc {
 
+inline bool is_name_letter(char c) {
+  return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
 // Whether `word` is in a list that spaces separate.
 bool is_one_of(std::string_view word, std::string_view list);
 bool starts_with_one_of(std::string_view word, std::string_view list);

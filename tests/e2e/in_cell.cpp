@@ -15,7 +15,8 @@ namespace {
 
 int print_tally(const fs::path& cell) {
   for (const CompiledUnit& unit : read_tally(cell / "launcher").units) {
-    print(Stream::out, format("{}\t{}\t{}\n", unit.source, outcome_name(unit.outcome), unit.reason));
+    print(Stream::out,
+          format("{}\t{}\t{}\n", unit.source, outcome_name(unit.outcome), unit.reason));
   }
   return 0;
 }

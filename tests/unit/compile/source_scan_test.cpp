@@ -8,8 +8,8 @@ namespace kw::cc {
 namespace {
 
 TEST(SourceScan, FindsNames) {
-  const SourceScan scan =
-      scan_source("#include \"a.h\"\n  # include_next \\\n <b/c.h>\n#if X && \\\n HAS_INCLUDE(<d>)");
+  const SourceScan scan = scan_source(
+      "#include \"a.h\"\n  # include_next \\\n <b/c.h>\n#if X && \\\n HAS_INCLUDE(<d>)");
   const std::vector<HeaderName> expected = {{"a.h", true}, {"b/c.h"}, {"d", false, true}};
   EXPECT_EQ(scan.headers, expected);
   EXPECT_FALSE(scan.computes_includes);

@@ -1,0 +1,86 @@
+"""Files that include Python.h: shared between Pythons only when they make no use of it."""
+
+import pytest
+from cc_lab import CLANG, Cell, toolkit, value_of, write
+
+EXTENSION = """#include <torch/tensor.h>
+#include <Python.h>
+#include <torch/bindings.h>
+"""
+PACKAGES = {
+    "torch/include/torch/extension.h": EXTENSION,
+    "torch/include/torch/tensor.h": """struct _object; using PyObject = _object;
+namespace torch { struct Tensor { PyObject* owner; int size() { return 7; } }; }
+int value();
+""",
+    "torch/include/torch/bindings.h": """#define TORCH_NEW (PY_MINOR_VERSION > 12)
+namespace torch { inline int frame_bytes() { return sizeof(PyFrame); } }
+""",
+    "torch/include/torch/quiet.h": "inline int quiet() { return PY_MINOR_VERSION; }\n",
+    "other/other.h": "inline int size() { return sizeof(PyFrame); }\n",
+}
+
+
+def cells_of(tmp_path, body):
+    source = f"#include <torch/extension.h>\n{body}\n"
+    files = {"a.cpp": source, "a.cu": source + "__global__ void k() {}\n"}
+    cells = [Cell(tmp_path, f"cp3{n}", files, n, toolkit()) for n in (11, 13)]
+    for cell, minor in zip(cells, [11, 13], strict=True):
+        header = f"""#define PY_MINOR_VERSION {minor}
+#include "only{minor}.h"
+#include <{"sys/time.h" if minor < 13 else "errno.h"}>
+struct PyFrame {{ char bytes[{minor}]; }};
+typedef char wrapperbase[{minor}];
+"""
+        write(cell.python, {"Python.h": header, f"only{minor}.h": ""})
+        write(cell.site, PACKAGES)
+        cell.includes.append(f"-I{cell.site}/other")
+    return cells
+
+
+def command(cell, compiler, *flags):
+    source = "a.cu" if compiler == "nvcc" else "a.cpp"
+    return [compiler, *cell.includes, "-O2", "-MD", *flags, "-c", source]
+
+
+@pytest.mark.parametrize("compiler", [["g++"], [CLANG], ["nvcc", "-lineinfo"]], ids=" ".join)
+def test_a_file_that_only_uses_tensors_is_compiled_once(tmp_path, compiler):
+    first, second = cells_of(tmp_path, "int value() { return torch::Tensor().size(); }")
+    assert first.run(*command(first, *compiler)) == ["compiled"]
+    for env in [{}, {}, {"KERNELWHEEL_CACHE_VERIFY": "1"}]:
+        assert second.run(*command(second, *compiler), env=env) == ["shared"]
+        depfile = (second.source / "a.d").read_text()
+        assert ("only13.h" in depfile, "only11.h" in depfile) == (True, False)
+    assert value_of(second.source, "a.o") == 7
+
+
+def test_concurrent_pythons_wait_for_it(tmp_path):
+    cells = cells_of(tmp_path, "int value() { return 7; }")
+    assert [build.wait() for build in [c.start(*command(c, "nvcc")) for c in cells]] == [0, 0]
+    assert sorted(cell.outcomes() for cell in cells) == [["compiled"], ["shared"]]
+
+
+# None of these leaves a symbol in the object.
+USES = {
+    "a macro": "int value() { return PY_MINOR_VERSION; }",
+    "a condition": "#if TORCH_NEW\nint value() { return 13; }\n#else\nint value() { return 11; }\n#endif",
+    "a type": "int value() { return sizeof(PyFrame); }",
+    "a type with a plain name": "int value() { return sizeof(wrapperbase); }",
+    "torch's bindings": "int value() { return torch::frame_bytes(); }",
+    "a header that only tests the version": "#include <torch/quiet.h>\nint value() { return quiet(); }",
+    "another library": "#include <other.h>\nint value() { return size(); }",
+}
+
+
+@pytest.mark.parametrize("use", USES)
+def test_any_use_of_python_gives_each_its_own_code(tmp_path, use):
+    for cell, minor in zip(cells_of(tmp_path, USES[use]), [11, 13], strict=True):
+        assert cell.run(*command(cell, "g++")) == ["compiled"]
+        assert value_of(cell.source, "a.o") == minor
+
+
+def test_device_code_that_depends_on_the_version_differs(tmp_path):
+    body = "#ifdef __CUDA_ARCH__\n__device__ int version = PY_MINOR_VERSION;\n#endif"
+    for cell, minor in zip(cells_of(tmp_path, body), [11, 13], strict=True):
+        assert cell.run(*command(cell, "nvcc")[:-2], "-ptx", "a.cu") == ["compiled"]
+        assert f"version = {minor};" in (cell.source / "a.ptx").read_text()

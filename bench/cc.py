@@ -93,7 +93,7 @@ def measure(case: Case, folder: Path) -> None:
     row = [case.title, f"{base.wall:.2f} s"]
     for name in hits:
         miss = median(misses[name])
-        row.append(f"{miss.wall / base.wall:.2f}× ({miss.cpu / base.cpu:.2f}× CPU)")
+        row.append(f"{miss.wall / base.wall:.2f}x ({miss.cpu / base.cpu:.2f}x CPU)")
     row += [f"{median(timings).wall * 1000:.1f} ms" for timings in hits.values()]
     print("| " + " | ".join(row) + " |", flush=True)
 

@@ -38,9 +38,10 @@ struct Row {
   Digest digest;
   std::uint64_t checksum = 0;
 
-  std::uint64_t expected_checksum() const {
+  // Whole seconds say too little to tell two disks apart, so such a row lasts for one boot.
+  std::uint64_t expected_checksum(std::uint64_t boot) const {
     const auto words = std::bit_cast<std::array<std::uint64_t, 10>>(*this);
-    std::uint64_t state = 1;
+    std::uint64_t state = is_coarse(stamp.changed) ? boot : 1;
     for (std::size_t at = 0; at + 1 < words.size(); ++at) state = mix(state, words[at]);
     return state;
   }
@@ -86,11 +87,18 @@ bool FileClock::is_after(std::int64_t file_time) const {
 }
 
 bool FileClock::has_settled(std::int64_t file_time) const {
-  return !is_coarse(file_time) && file_time + second < moment_;
+  // Some read-only images give all their files one time in 1970, whatever is in them.
+  constexpr std::int64_t year_2001 = 1'000'000'000 * second;
+  return file_time > year_2001 && file_time + (is_coarse(file_time) ? 3 : 1) * second < moment_;
 }
 
 FileDigests::FileDigests(const fs::path& folder) {
   if (folder.empty()) return;
+  for (const char c : try_read_file("/proc/sys/kernel/random/boot_id").value_or("")) {
+    boot_ = mix(boot_, static_cast<std::uint64_t>(c));
+  }
+  std::error_code ignored;
+  fs::create_directories(folder, ignored);
   const fs::path path = folder / "digests-1";
   table_ = File(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666), path);
 }
@@ -113,7 +121,8 @@ Digest FileDigests::of_content(const std::string& path, const FileStamp& stamp,
 std::optional<Digest> FileDigests::recall(const FileStamp& stamp) const {
   Row row;
   const bool whole = pread(table_.descriptor(), &row, sizeof row, row_offset(stamp)) == sizeof row;
-  if (whole && row.stamp == stamp && row.checksum == row.expected_checksum()) return row.digest;
+  if (whole && row.stamp == stamp && row.checksum == row.expected_checksum(boot_))
+    return row.digest;
   return std::nullopt;
 }
 
@@ -121,7 +130,7 @@ void FileDigests::remember(const std::string& path, const FileStamp& stamp,
                            const Digest& digest) const {
   if (!opened_.has_settled(stamp.changed) || file_status(path).stamp != stamp) return;
   Row row{.stamp = stamp, .digest = digest};
-  row.checksum = row.expected_checksum();
+  row.checksum = row.expected_checksum(boot_);
   // A row that cannot be written only costs time.
   std::ignore = pwrite(table_.descriptor(), &row, sizeof row, row_offset(stamp));
 }

@@ -69,6 +69,7 @@ class FileDigests {
 
   File table_;
   FileClock opened_;
+  std::uint64_t boot_ = 1;
 };
 
 }  // namespace kw::cc

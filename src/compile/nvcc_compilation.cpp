@@ -2,8 +2,8 @@
 // the object; and then architectures can run side by side, each cached on its own.
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <future>
-#include <semaphore>
 #include <unordered_set>
 
 #include "base/parallel.h"
@@ -25,12 +25,33 @@ unsigned steps_at_once(const Request& request) {
   return static_cast<unsigned>(cap == 0 ? 1024 : std::min<std::uint64_t>(cap, 1024));
 }
 
+// Not std::counting_semaphore, which can sleep through a release in libstdc++ 12.
+class Semaphore {
+ public:
+  explicit Semaphore(unsigned count) : free_(count) {}
+
+  void lock() {
+    std::unique_lock guard(mutex_);
+    freed_.wait(guard, [&] { return free_ > 0; });
+    --free_;
+  }
+
+  void unlock() {
+    const std::scoped_lock guard(mutex_);
+    ++free_;
+    freed_.notify_one();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  unsigned free_;
+};
+
 class NvccRun {
  public:
   explicit NvccRun(const Workshop& workshop)
-      : workshop_(workshop),
-        request_(workshop.request),
-        threads_(std::min(steps_at_once(request_), 1024U)) {
+      : workshop_(workshop), request_(workshop.request), threads_(steps_at_once(request_)) {
     make_plan();
     for (NvccStep& step : plan_.steps) prepare(step);
     results_.resize(plan_.steps.size());
@@ -164,9 +185,7 @@ class NvccRun {
         const NvccStep& step = plan_.steps[at];
         if (only_preprocess && step.kind != Kind::preprocess) return;
         for (const auto& earlier : needed) earlier.get();
-        threads_.acquire();
-        const auto release = [](auto* threads) { threads->release(); };
-        const std::unique_ptr<decltype(threads_), decltype(release)> turn(&threads_, release);
+        const std::scoped_lock turn(threads_);
         if (failed_) return;
         results_[at] = step.is_host() ? run_host_step(step) : run_device_step(step);
         if (results_[at].exit_code != 0) failed_ = true;
@@ -273,7 +292,7 @@ class NvccRun {
   Footprint footprint_;
   std::string device_libraries_;
   std::vector<StepResult> results_;
-  std::counting_semaphore<1024> threads_;
+  Semaphore threads_;
   std::atomic<bool> failed_ = false;
 };
 

@@ -6,6 +6,7 @@ import time
 
 import pytest
 from cc_lab import CLANG, Project, cudart, program, run
+from conftest import BINARY
 
 FILES = {
     "a.cpp": '#include "value.h"\nint value() { return VALUE; }\n',
@@ -103,6 +104,14 @@ def test_another_assembler_or_host_compiler_on_path_misses(project, tmp_path, co
         (tmp_path / "bin" / tool).symlink_to(shutil.which("g++"))
     assert build(project, compiler, env=env) == "misses"
     assert project.reason() == f"{tool} changed"
+
+
+def test_a_hit_reads_neither_the_compiler_nor_its_headers(project):
+    project.write({"late/value.h": "#include <vector>\n#define VALUE 1\n"})
+    assert build(project) == "misses"
+    hit = f"{BINARY} cc g++ -Iearly -Ilate -c a.cpp; grep rchar /proc/$$/io"
+    bytes_read = int(run(["sh", "-c", hit], project.folder, project.env).stdout.split()[1])
+    assert (project.stats()["hits"], bytes_read < 200_000) == (1, True)
 
 
 def test_a_header_that_keeps_its_size_and_time_misses(project):

@@ -157,14 +157,16 @@ def test_concurrent_cells_compile_each_file_once_within_the_job_limit(tmp_path):
     cells = [Cell(tmp_path, name, files) for name in "abc"]
     script = f"for f in *.cpp; do g++ {flag} -c $f & done; wait"
     assert [p.wait(120) for p in [c.start("sh", "-c", script, jobs=2) for c in cells]] == [0] * 3
-    assert sorted(sum((cell.outcomes() for cell in cells), [])) == ["compiled"] * 5 + ["shared"] * 10
+    outcomes = sorted(outcome for cell in cells for outcome in cell.outcomes())
+    assert outcomes == ["compiled"] * 5 + ["shared"] * 10
     assert len(overlaps(log)) == 5
     assert max(overlaps(log)) == 2
 
 
 def test_pythons_do_not_wait_for_an_object_that_they_cannot_use(tmp_path):
     # Each goes on only when both have got this far.
-    meet = f"touch {tmp_path}/here$$; until [ $(ls {tmp_path}/here* | wc -l) = 2 ]; do sleep 0.02; done"
+    here = tmp_path / "here"
+    meet = f"touch {here}$$; until [ $(ls {here}* | wc -l) = 2 ]; do sleep 0.02; done"
     flag = assembler(tmp_path, meet)
     files = {"a.cpp": "#include <Python.h>\nint value() { return PY_MINOR_VERSION; }\n"}
     cells = [Cell(tmp_path, f"cp3{minor}", files, minor) for minor in (11, 12)]

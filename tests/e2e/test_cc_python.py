@@ -63,11 +63,11 @@ def test_concurrent_pythons_wait_for_it(tmp_path):
 # None of these leaves a symbol in the object.
 USES = {
     "a macro": "int value() { return PY_MINOR_VERSION; }",
-    "a condition": "#if TORCH_NEW\nint value() { return 13; }\n#else\nint value() { return 11; }\n#endif",
+    "a condition": "int value() { return\n#if TORCH_NEW\n13\n#else\n11\n#endif\n; }",
     "a type": "int value() { return sizeof(PyFrame); }",
     "a type with a plain name": "int value() { return sizeof(wrapperbase); }",
     "torch's bindings": "int value() { return torch::frame_bytes(); }",
-    "a header that only tests the version": "#include <torch/quiet.h>\nint value() { return quiet(); }",
+    "a header without its names": "#include <torch/quiet.h>\nint value() { return quiet(); }",
     "another library": "#include <other.h>\nint value() { return size(); }",
 }
 

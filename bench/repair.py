@@ -51,7 +51,7 @@ class Bench:
                 _, status, usage = os.wait4(process.pid, 0)
                 process.returncode = status
                 if status != 0:
-                    sys.exit(f"{command} failed:\n{(self.work / 'log').read_text()[-2000:]}")
+                    raise RuntimeError(f"{command}:\n{(self.work / 'log').read_text()[-2000:]}")
                 cpu += usage.ru_utime + usage.ru_stime
                 peak = max(peak, usage.ru_maxrss * 1024)
         seconds = time.perf_counter() - start
@@ -66,28 +66,34 @@ class Bench:
         runs[1].peak = max(run.peak for run in runs)
         return runs[1]
 
+    def peer(self, tool: str, ours: Run, *commands: Command) -> None:
+        try:
+            print_row("", tool, self.once(*commands), ours)
+        except RuntimeError as error:
+            print(f"|  | {tool} | failed | | | | | |", flush=True)
+            print(error, file=sys.stderr)
+
     def repair(self, case: str, wheel: Path, flags: Command, excluded: Sequence[str] = ()) -> None:
         ours = self.ours("repair", "-w", self.out, *flags, wheel)
         print_row(case, "kernelwheel", ours)
         exclude = [f"--exclude={glob}" for glob in excluded]
         auditwheel = module("auditwheel", "repair", "-w", self.out, *exclude, wheel)
-        print_row("", "auditwheel", self.once(auditwheel), ours)
+        self.peer("auditwheel", ours, auditwheel)
         if not self.short:
             repairwheel = module("repairwheel", "-o", self.out, *exclude, wheel)
-            print_row("", "repairwheel", self.once(repairwheel), ours)
+            self.peer("repairwheel", ours, repairwheel)
 
     def retag(self, case: str, wheel: Path) -> None:
         ours = self.ours("retag", "--local", "cu130", "-w", self.out, wheel)
         print_row(case, "kernelwheel", ours)
         tree = self.out / "-".join(wheel.name.split("-")[:2])
         unpack = module("wheel", "unpack", "-d", self.out, wheel)
-        peer = self.once(unpack, module("wheel", "pack", "-d", self.out, tree))
-        print_row("", "wheel unpack, pack", peer, ours)
+        self.peer("wheel unpack, pack", ours, unpack, module("wheel", "pack", "-d", self.out, tree))
 
     def show(self, case: str, wheel: Path) -> None:
         ours = self.ours("show", wheel)
         print_row(case, "kernelwheel", ours)
-        print_row("", "auditwheel", self.once(module("auditwheel", "show", wheel)), ours)
+        self.peer("auditwheel", ours, module("auditwheel", "show", wheel))
 
     def tenfold(self, libraries: Path) -> None:
         """cuBLASLt with nine more copies of itself behind it, which the loader ignores."""

@@ -98,8 +98,8 @@ void MemberSource::read_within(std::uint64_t offset, std::span<std::uint8_t> out
 }
 
 const MemberSource::Piece& MemberSource::piece_at(std::uint64_t offset) const {
-  for (auto piece = recent_.rbegin(); piece != recent_.rend(); ++piece) {
-    if (offset >= piece->offset && offset - piece->offset < piece->bytes.size()) return *piece;
+  for (const Piece& piece : recent_) {
+    if (offset >= piece.offset && offset - piece.offset < piece.bytes.size()) return piece;
   }
   const Checkpoint start;
   const auto after = std::ranges::upper_bound(index_, offset, {}, &Checkpoint::offset);

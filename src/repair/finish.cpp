@@ -10,7 +10,7 @@ namespace {
 
 std::optional<std::string> merged_label(const FinishRequest& request) {
   if (!request.label || request.label->empty()) return std::nullopt;
-  const std::string label = normal_label(*request.label);
+  std::string label = normal_label(*request.label);
   const WheelName name = WheelName::parse(request.wheel.filename().native());
   const std::string own = Version::try_parse(name.version).value_or(Version()).local();
   if (own.empty()) return label;

@@ -100,7 +100,7 @@ fs::path LibrarySearch::real_path(const fs::path& path) const {
 std::optional<FoundLibrary> LibrarySearch::find_in(const std::vector<fs::path>& folders,
                                                    const std::string& name) const {
   for (const fs::path& folder : folders) {
-    const FoundLibrary found{folder / name, real_path(folder / name)};
+    FoundLibrary found{folder / name, real_path(folder / name)};
     if (!is_file(found.file) || is_stub(found.file)) continue;
     try {
       const FileSource source(found.file);

@@ -46,15 +46,19 @@ def cuobjdump() -> Path:
     return Path(sysconfig.get_path("purelib")) / "nvidia" / "cu13" / "bin" / "cuobjdump"
 
 
-def nvcc(release: str) -> Path:
-    """That release of nvcc, from conda-forge."""
-    prefix = Path(os.environ["KERNELWHEEL_DEV_CACHE"]) / f"nvcc-{release}"
+def cuda_program(name: str, release: str, packages: Sequence[str]) -> Path:
+    """A program of that CUDA release, from conda-forge."""
+    prefix = Path(os.environ["KERNELWHEEL_DEV_CACHE"]) / f"{name}-{release}"
     if not (prefix / "complete").exists():
-        parts = ["cuda-nvcc-tools", "cuda-nvcc-impl", "cuda-cudart-dev", "cuda-cudart-static"]
         command = ["micromamba", "create", "-qy", "-p", str(prefix), "-c", "conda-forge"]
-        subprocess.run([*command, *(f"{part}={release}" for part in parts)], check=True)
+        subprocess.run([*command, *(f"{package}={release}" for package in packages)], check=True)
         (prefix / "complete").touch()
-    return prefix / "bin" / "nvcc"
+    return prefix / "bin" / name
+
+
+def nvcc(release: str) -> Path:
+    packages = ["cuda-nvcc-tools", "cuda-nvcc-impl", "cuda-cudart-dev", "cuda-cudart-static"]
+    return cuda_program("nvcc", release, packages)
 
 
 def gencode(*targets: str) -> list[str]:
@@ -64,8 +68,13 @@ def gencode(*targets: str) -> list[str]:
 
 def cuobjdump_targets(library: Path) -> list[str]:
     """Every cubin and PTX that cuobjdump lists, in the file's order."""
-    command = [str(cuobjdump()), "--list-elf", "--list-ptx", str(library)]
-    listing = subprocess.run(command, capture_output=True, text=True).stdout
+    arguments = ["--list-elf", "--list-ptx", str(library)]
+    result = subprocess.run([cuobjdump(), *arguments], capture_output=True, text=True)
+    if "Invalid ELF" in result.stderr:
+        # CUDA 13's gives up on some cubins that CUDA 12.1 linked.
+        older = cuda_program("cuobjdump", "12.9", ["cuda-cuobjdump"])
+        result = subprocess.run([older, *arguments], capture_output=True, text=True)
+    listing = result.stdout
     found = re.findall(r"\.sm_(\d+[af]?)\.(cubin|ptx)$", listing, re.MULTILINE)
     return [f"{'sm' if kind == 'cubin' else 'compute'}_{arch}" for arch, kind in found]
 

@@ -35,6 +35,10 @@ def is_confirmed(finding: Any, wheel: Path, unpacked: Path) -> bool:
         return f"Tag: {python}-{abi}-{platform}" not in member.read_text()
     if finding["code"] == "python-tag-wrong":
         return abi == "abi3" and ".cpython-" in member.name
+    if finding["code"] == "library-missing" and "libnuma.so.1" in finding["message"]:
+        # No manylinux policy has libnuma, and neither torch nor NVIDIA's packages bring it.
+        listing = subprocess.check_output(["readelf", "-dW", member], text=True)
+        return "[libnuma.so.1]" in listing and not any(unpacked.rglob("libnuma*"))
     if finding["code"] == "platform-tag-wrong" and platform == "manylinux2014_x86_64":
         # PEP 599 allows up to GLIBC_2.17 and GLIBCXX_3.4.19.
         listing = subprocess.check_output(["readelf", "-VW", member], text=True)

@@ -22,7 +22,7 @@ constexpr std::size_t kLargestSource = std::size_t{1} << 20;
 
 struct Reading {
   Member member;
-  std::optional<Binary> binary;
+  std::optional<CheckedBinary> binary;
   Findings findings;
 };
 
@@ -44,7 +44,7 @@ std::vector<SectionExtent> section_extents(const ElfFile& elf) {
   return extents;
 }
 
-void read_tables(const ZipReader& zip, Binary& binary) {
+void read_tables(const ZipReader& zip, CheckedBinary& binary) {
   const MemberSource source(zip, *binary.entry, binary.index);
   binary.elf = read_elf(source);
   binary.needs = PlatformNeeds::of(source, binary.elf);
@@ -68,7 +68,7 @@ bool is_debug_information(const ElfFile& elf) {
 Reading read_entry(const ZipReader& zip, const ZipEntry& entry) {
   Reading reading{.member = {.entry = &entry}};
   Member& member = reading.member;
-  Binary binary{.entry = &entry, .member = entry.name, .path = install_path(entry.name)};
+  CheckedBinary binary{.entry = &entry, .member = entry.name, .path = install_path(entry.name)};
   const std::size_t wanted = entry.name.ends_with(".py") ? kLargestSource : kHeadSize;
   std::string head;
   Sha256 hash;
@@ -108,17 +108,17 @@ Reading read_entry(const ZipReader& zip, const ZipEntry& entry) {
 
 }  // namespace
 
-bool Binary::is_program() const {
+bool CheckedBinary::is_program() const {
   return elf.header.e_type == ET_EXEC ||
          (elf.dynamic_value(DT_FLAGS_1).value_or(0) & DF_1_PIE) != 0;
 }
 
-std::string Binary::stem() const {
+std::string CheckedBinary::stem() const {
   const std::string name = file_name_of(member);
   return name.substr(0, name.find('.'));
 }
 
-bool Binary::is_module() const {
+bool CheckedBinary::is_module() const {
   // A package's __init__ may be a module, and then has the package's name.
   const std::string name = stem() == "__init__" ? file_name_of(folder_of(member)) : stem();
   return member.ends_with(".so") && std::ranges::count(modules, name) != 0;
@@ -128,11 +128,13 @@ bool Contents::loads_libraries() const {
   return std::ranges::any_of(members, &Member::loads_libraries);
 }
 
-std::vector<const Binary*> Contents::alternatives_to(const Binary& binary) const {
-  const auto family = [](const Binary& one) { return one.member.substr(0, one.member.rfind('_')); };
+std::vector<const CheckedBinary*> Contents::alternatives_to(const CheckedBinary& binary) const {
+  const auto family = [](const CheckedBinary& one) {
+    return one.member.substr(0, one.member.rfind('_'));
+  };
   if (binary.is_module() || !contains(binary.stem(), "_") || !loads_libraries()) return {};
-  std::vector<const Binary*> others;
-  for (const Binary& other : binaries) {
+  std::vector<const CheckedBinary*> others;
+  for (const CheckedBinary& other : binaries) {
     if (std::ranges::count(other.elf.needed, file_name_of(binary.member)) != 0) return {};
     if (&other != &binary && family(other) == family(binary)) others.push_back(&other);
   }
@@ -141,7 +143,7 @@ std::vector<const Binary*> Contents::alternatives_to(const Binary& binary) const
 
 std::vector<const Provider*> Contents::providers(const std::string& soname) const {
   std::set<std::string> linked;
-  for (const Binary& binary : binaries)
+  for (const CheckedBinary& binary : binaries)
     linked.insert(binary.elf.needed.begin(), binary.elf.needed.end());
   if (requires_package("torch")) linked.insert("libtorch_cpu.so");
   return providers_of(soname, linked);

@@ -30,7 +30,7 @@ struct Import {
 };
 
 // A shared library or a program.
-struct Binary {
+struct CheckedBinary {
   const ZipEntry* entry = nullptr;
   std::string member;
   // As install_path() gives it.
@@ -66,14 +66,14 @@ struct Contents {
   std::unique_ptr<Wheel> wheel;
   // Without folders; both in the archive's order.
   std::vector<Member> members;
-  std::vector<Binary> binaries;
+  std::vector<CheckedBinary> binaries;
   // The well-formed ones.
   std::vector<Requirement> requirements;
 
   bool loads_libraries() const;
   // Some wheels hold a library for each toolkit, lib_cuda12.so and lib_rocm6.so, and load by path
   // the one that fits. These are the others of such a set.
-  std::vector<const Binary*> alternatives_to(const Binary& binary) const;
+  std::vector<const CheckedBinary*> alternatives_to(const CheckedBinary& binary) const;
   // Who provides a library that is not in the wheel, given what else the wheel links and requires.
   std::vector<const Provider*> providers(const std::string& soname) const;
   // Whether its requirements bring what `provider` has.

@@ -23,7 +23,7 @@ bool maps_with(const std::vector<Elf64_Phdr>& loads, std::uint64_t page) {
 }
 
 // Empty if the loader can map the file.
-std::string layout_fault(const Binary& binary) {
+std::string layout_fault(const CheckedBinary& binary) {
   const ElfFile& elf = binary.elf;
   const std::uint64_t size = binary.entry->size;
   const std::vector<Elf64_Phdr> loads = loaded_segments(elf);
@@ -55,7 +55,7 @@ bool wants_executable_stack(const ElfFile& elf) {
 
 }  // namespace
 
-void check_elf_structure(const Binary& binary, Findings& findings) {
+void check_elf_structure(const CheckedBinary& binary, Findings& findings) {
   const ElfFile& elf = binary.elf;
   const auto add = [&](FindingCode code, const std::string& message) {
     findings.push_back(make_finding(code, binary.member, message));

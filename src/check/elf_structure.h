@@ -5,6 +5,6 @@
 
 namespace kw {
 
-void check_elf_structure(const Binary& binary, Findings& findings);
+void check_elf_structure(const CheckedBinary& binary, Findings& findings);
 
 }  // namespace kw

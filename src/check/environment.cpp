@@ -34,7 +34,7 @@ fs::path torch_site(const CheckRequest& request) {
 
 SymbolNames all_imports(const Contents& contents) {
   SymbolNames names;
-  for (const Binary& binary : contents.binaries) {
+  for (const CheckedBinary& binary : contents.binaries) {
     for (const Import& symbol : binary.imports) names.insert(symbol.name);
   }
   return names;
@@ -85,21 +85,21 @@ class Environment {
 
   void check_load(const Load& load) {
     SymbolScope scope{.libraries = global_, .has_python = has_python_, .torch = torch_};
-    for (const Link& link : load.links) {
+    for (const LoaderLink& link : load.links) {
       if (link.to != nullptr) continue;
       if (const InstalledLibrary* library = resolve(link)) {
         confirm_provided(link, *library);
         check_library_versions(link, *library);
         add_to_scope(link.name, *library, scope.libraries);
-      } else if (const Binary* bundled = find_by_name(*contents_, link.name)) {
+      } else if (const CheckedBinary* bundled = find_by_name(*contents_, link.name)) {
         scope.bundled.push_back(&exports_of(*bundled));
       } else if (!is_libpython(link.name)) {
         scope.absent.push_back(link.name);
         report_absent(load, link);
       }
     }
-    for (const Binary* binary : load.binaries) scope.bundled.push_back(&exports_of(*binary));
-    for (const Binary* binary : load.binaries) {
+    for (const CheckedBinary* binary : load.binaries) scope.bundled.push_back(&exports_of(*binary));
+    for (const CheckedBinary* binary : load.binaries) {
       if (!symbols_reported_.contains(binary) && check_symbols(*binary, scope, *findings_)) {
         symbols_reported_.insert(binary);
       }
@@ -141,7 +141,7 @@ class Environment {
     }
   }
 
-  const InstalledLibrary* resolve(const Link& link) {
+  const InstalledLibrary* resolve(const LoaderLink& link) {
     if (loaded_.contains(link.name)) return loaded_.at(link.name);
     std::vector<fs::path> folders;
     folders.reserve(link.folders.size());
@@ -178,7 +178,7 @@ class Environment {
   }
 
   // A library that the wheel alone left in doubt turns out to come with another package.
-  void confirm_provided(const Link& link, const InstalledLibrary& library) const {
+  void confirm_provided(const LoaderLink& link, const InstalledLibrary& library) const {
     if (link.folders.empty() || !is_within(library.path, site_)) return;
     std::erase_if(*findings_, [&](const Finding& old) {
       return old.code == "library-missing" && old.member == link.from->member &&
@@ -186,7 +186,7 @@ class Environment {
     });
   }
 
-  void check_library_versions(const Link& link, const InstalledLibrary& library) const {
+  void check_library_versions(const LoaderLink& link, const InstalledLibrary& library) const {
     if (const auto missing = missing_versions(link.from->elf, link.name, library.elf);
         !missing.empty()) {
       add("symbol-version-missing", link.from->member,
@@ -197,7 +197,7 @@ class Environment {
       report_other_major(link, loaded_, Severity::error);
   }
 
-  bool report_other_major(const Link& link, const LoadedLibraries& present,
+  bool report_other_major(const LoaderLink& link, const LoadedLibraries& present,
                           Severity at_most) const {
     const auto major = cuda_major_of(link.name);
     for (const auto& [name, library] : present) {
@@ -223,8 +223,8 @@ class Environment {
     return present;
   }
 
-  bool is_one_of_several(const Binary& root) const {
-    return std::ranges::any_of(contents_->alternatives_to(root), [&](const Binary* other) {
+  bool is_one_of_several(const CheckedBinary& root) const {
+    return std::ranges::any_of(contents_->alternatives_to(root), [&](const CheckedBinary* other) {
       const auto major = linked_cuda_major(*other);
       return major && major != linked_cuda_major(root) && has_cuda(*major);
     });
@@ -235,7 +235,7 @@ class Environment {
         nvidia_packages(), [&](const auto& item) { return cuda_major_of(item.first) == major; });
   }
 
-  void report_absent(const Load& load, const Link& link) const {
+  void report_absent(const Load& load, const LoaderLink& link) const {
     const auto providers = contents_->providers(link.name);
     const bool is_driver = !providers.empty() && providers.front()->kind == Provider::Kind::driver;
     const bool is_optional = is_one_of_several(*load.binaries.front());
@@ -257,7 +257,7 @@ class Environment {
         at_most);
   }
 
-  const Exports& exports_of(const Binary& binary) {
+  const Exports& exports_of(const CheckedBinary& binary) {
     const auto [slot, is_new] = bundled_exports_.try_emplace(&binary);
     if (is_new) {
       const MemberSource source(contents_->wheel->zip(), *binary.entry, binary.index);
@@ -277,8 +277,8 @@ class Environment {
   // Every library sees the symbols of `global_`, and finds those of `loaded_` by name.
   LoadedLibraries global_;
   LoadedLibraries loaded_;
-  std::map<const Binary*, Exports> bundled_exports_;
-  std::set<const Binary*> symbols_reported_;
+  std::map<const CheckedBinary*, Exports> bundled_exports_;
+  std::set<const CheckedBinary*> symbols_reported_;
 };
 
 }  // namespace

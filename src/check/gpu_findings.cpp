@@ -51,8 +51,8 @@ bool has_image(const DeviceCode& code, const auto& wanted) {
 }
 
 // What a library that serves the GPU still lacks of the request.
-void compare_with_request(const Binary& binary, const CheckRequest& request, Severity at_most,
-                          Findings& findings) {
+void compare_with_request(const CheckedBinary& binary, const CheckRequest& request,
+                          Severity at_most, Findings& findings) {
   Names differing;
   Names without_ptx;
   for (const GpuArch& arch : request.gpu_archs) {
@@ -83,7 +83,7 @@ void compare_with_request(const Binary& binary, const CheckRequest& request, Sev
 
 }  // namespace
 
-bool check_readable(const Binary& binary, Findings& findings) {
+bool check_readable(const CheckedBinary& binary, Findings& findings) {
   const std::size_t before = findings.size();
   for (const UnreadDeviceCode& unread : binary.code.unread) {
     const std::string message = format("{} cannot be read: {}", unread.section, unread.reason);
@@ -109,7 +109,8 @@ bool check_readable(const Binary& binary, Findings& findings) {
   return findings.size() > before;
 }
 
-void check_library_gpus(const Binary& binary, const CheckRequest& request, Findings& findings) {
+void check_library_gpus(const CheckedBinary& binary, const CheckRequest& request,
+                        Findings& findings) {
   const bool asked = !request.gpu_archs.empty();
   const bool declared = matches_any(request.settings.short_libraries, binary.member);
   const Severity at_most =
@@ -169,7 +170,7 @@ std::vector<Gpu> own_gpus(const DeviceCode& code) {
 
 std::vector<std::string> wheel_targets(const Contents& contents) {
   Names targets;
-  for (const Binary& binary : contents.binaries) {
+  for (const CheckedBinary& binary : contents.binaries) {
     for (const std::string& target : kernel_targets(binary.code)) add_once(targets, target);
   }
   std::ranges::sort(targets, target_precedes);

@@ -7,10 +7,11 @@
 namespace kw {
 
 // Reports what could not be read, and returns whether there is any.
-bool check_readable(const Binary& binary, Findings& findings);
+bool check_readable(const CheckedBinary& binary, Findings& findings);
 
 // Holds the library against the GPUs asked for, or without any, against its own.
-void check_library_gpus(const Binary& binary, const CheckRequest& request, Findings& findings);
+void check_library_gpus(const CheckedBinary& binary, const CheckRequest& request,
+                        Findings& findings);
 
 // The GPUs whose very architecture the code was compiled for.
 std::vector<Gpu> own_gpus(const DeviceCode& code);

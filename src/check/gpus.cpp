@@ -16,7 +16,8 @@ std::vector<Gpu> gpus_to_judge(const Contents& contents, const std::vector<Gpu>&
     if (std::ranges::count(gpus, gpu.arch, &Gpu::arch) == 0) gpus.push_back(gpu);
   };
   std::ranges::for_each(requested, add);
-  for (const Binary& binary : contents.binaries) std::ranges::for_each(own_gpus(binary.code), add);
+  for (const CheckedBinary& binary : contents.binaries)
+    std::ranges::for_each(own_gpus(binary.code), add);
   std::ranges::stable_sort(
       gpus, {}, [](const Gpu& gpu) { return std::pair(gpu.arch.family, gpu.arch.number); });
   return gpus;
@@ -25,7 +26,7 @@ std::vector<Gpu> gpus_to_judge(const Contents& contents, const std::vector<Gpu>&
 GpuVerdict judge_gpu(const Contents& contents, const Gpu& gpu, bool has_damage) {
   GpuVerdict verdict{.gpu = gpu};
   std::vector<Coverage> parts;
-  for (const Binary& binary : contents.binaries) {
+  for (const CheckedBinary& binary : contents.binaries) {
     if (!is_for_vendor(binary.code, gpu.arch.family)) continue;
     Coverage coverage = library_coverage(binary.code, gpu).coverage;
     if (!coverage.runs()) verdict.short_libraries.push_back(binary.member);
@@ -92,7 +93,7 @@ void check_gpus(const Contents& contents, const CheckRequest& request, WheelRepo
   for (const GpuArch& arch : request.gpu_archs) requested.push_back(gpu_for(arch));
 
   bool has_code = false;
-  for (const Binary& binary : contents.binaries) {
+  for (const CheckedBinary& binary : contents.binaries) {
     has_code |= !binary.code.empty();
     report.has_unread_device_code |= check_readable(binary, report.findings);
     check_library_gpus(binary, request, report.findings);

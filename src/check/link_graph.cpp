@@ -10,9 +10,9 @@ namespace kw {
 namespace {
 
 using Folders = std::vector<std::string>;
-using ByName = std::map<std::string, const Binary*>;
+using ByName = std::map<std::string, const CheckedBinary*>;
 
-Folders own_folders(const Binary& binary) {
+Folders own_folders(const CheckedBinary& binary) {
   Folders folders;
   for (const std::string& entry : binary.elf.run_path()) {
     if (auto folder = resolve_run_path(binary.path, entry)) folders.push_back(std::move(*folder));
@@ -20,7 +20,7 @@ Folders own_folders(const Binary& binary) {
   return folders;
 }
 
-const Binary* search(const ByName& by_path, const Link& link) {
+const CheckedBinary* search(const ByName& by_path, const LoaderLink& link) {
   std::vector<std::string> candidates;
   if (const auto path = resolve_run_path(link.from->path, link.name)) candidates.push_back(*path);
   for (const std::string& folder : link.folders) candidates.push_back(join_path(folder, link.name));
@@ -35,18 +35,18 @@ const Binary* search(const ByName& by_path, const Link& link) {
   return nullptr;
 }
 
-Load simulate_load(const Binary& root, const ByName& by_path) {
+Load simulate_load(const CheckedBinary& root, const ByName& by_path) {
   Load load{.binaries = {&root}};
   ByName loaded;
   if (root.elf.soname) loaded[*root.elf.soname] = &root;
   // For each binary, the DT_RPATH folders of the chain that loaded it. DT_RUNPATH is not handed on.
   std::vector<Folders> inherited = {{}};
   for (std::size_t i = 0; i < load.binaries.size(); ++i) {
-    const Binary& binary = *load.binaries[i];
+    const CheckedBinary& binary = *load.binaries[i];
     Folders chain = binary.elf.runpath ? Folders() : own_folders(binary);
     chain.insert(chain.end(), inherited[i].begin(), inherited[i].end());
     for (const std::string& name : binary.elf.needed) {
-      Link link{&binary, name, nullptr, binary.elf.runpath ? own_folders(binary) : chain};
+      LoaderLink link{&binary, name, nullptr, binary.elf.runpath ? own_folders(binary) : chain};
       const bool settled = loaded.contains(name);
       link.to = settled ? loaded[name] : search(by_path, link);
       loaded[name] = link.to;
@@ -67,27 +67,27 @@ Load simulate_load(const Binary& root, const ByName& by_path) {
 std::vector<Load> simulate_loads(const Contents& contents) {
   ByName by_path;
   std::set<std::string> needed;
-  for (const Binary& binary : contents.binaries) {
+  for (const CheckedBinary& binary : contents.binaries) {
     by_path[binary.path] = &binary;
     needed.insert(binary.elf.needed.begin(), binary.elf.needed.end());
   }
   std::vector<Load> loads;
-  std::set<const Binary*> reached;
-  const auto load = [&](const Binary& root) {
+  std::set<const CheckedBinary*> reached;
+  const auto load = [&](const CheckedBinary& root) {
     loads.push_back(simulate_load(root, by_path));
     reached.insert(loads.back().binaries.begin(), loads.back().binaries.end());
   };
-  for (const Binary& binary : contents.binaries) {
+  for (const CheckedBinary& binary : contents.binaries) {
     if (binary.is_module() || !needed.contains(file_name_of(binary.path))) load(binary);
   }
-  for (const Binary& binary : contents.binaries) {
+  for (const CheckedBinary& binary : contents.binaries) {
     if (!reached.contains(&binary)) load(binary);
   }
   return loads;
 }
 
-const Binary* find_by_name(const Contents& contents, const std::string& name) {
-  const auto found = std::ranges::find_if(contents.binaries, [&](const Binary& binary) {
+const CheckedBinary* find_by_name(const Contents& contents, const std::string& name) {
+  const auto found = std::ranges::find_if(contents.binaries, [&](const CheckedBinary& binary) {
     return binary.elf.soname == name || file_name_of(binary.path) == name;
   });
   return found == contents.binaries.end() ? nullptr : &*found;

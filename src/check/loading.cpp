@@ -22,7 +22,7 @@ class LinkJudge {
     }
   }
 
-  void judge(const Link& link) {
+  void judge(const LoaderLink& link) {
     if (!judged_.emplace(link.from, link.name, link.to).second) return;
     if (link.to != nullptr) {
       check_versions(link);
@@ -32,7 +32,7 @@ class LinkJudge {
       return;
     } else if (const auto providers = contents_->providers(link.name); !providers.empty()) {
       note_provider(link, providers);
-    } else if (const Binary* bundled = find_by_name(*contents_, link.name)) {
+    } else if (const CheckedBinary* bundled = find_by_name(*contents_, link.name)) {
       // Once loaded, by path or for another binary, a library is found by its soname.
       const bool may_be_loaded = bundled->elf.soname == link.name &&
                                  (contents_->loads_libraries() || loaded_.contains(bundled));
@@ -57,19 +57,19 @@ class LinkJudge {
   }
 
  private:
-  void add(FindingCode code, const Link& link, const std::string& message,
+  void add(FindingCode code, const LoaderLink& link, const std::string& message,
            Severity at_most = Severity::error) const {
     findings_->push_back(make_finding(code, link.from->member, message, at_most));
   }
 
-  void check_versions(const Link& link) const {
+  void check_versions(const LoaderLink& link) const {
     const auto missing = missing_versions(link.from->elf, link.name, link.to->elf);
     if (missing.empty()) return;
     add("symbol-version-missing", link,
         format("it needs {} from {}, which lacks that", name_some(missing), link.to->member));
   }
 
-  void note_provider(const Link& link, const std::vector<const Provider*>& providers) {
+  void note_provider(const LoaderLink& link, const std::vector<const Provider*>& providers) {
     const bool declared = std::ranges::any_of(providers, [&](const Provider* provider) {
       return provider->kind != Provider::Kind::package || contents_->installs(*provider);
     });
@@ -80,7 +80,7 @@ class LinkJudge {
   }
 
   // A run path into the folder of a package that the wheel requires may well lead to it.
-  void check_unknown(const Link& link) const {
+  void check_unknown(const LoaderLink& link) const {
     for (const Requirement& requirement : contents_->requirements) {
       const std::string folder = in_site_packages(replace_all(requirement.name, "-", "_"));
       if (std::ranges::none_of(link.folders,
@@ -101,12 +101,12 @@ class LinkJudge {
 
   const Contents* contents_;
   Findings* findings_;
-  std::set<const Binary*> loaded_;
-  std::set<std::tuple<const Binary*, std::string, const Binary*>> judged_;
+  std::set<const CheckedBinary*> loaded_;
+  std::set<std::tuple<const CheckedBinary*, std::string, const CheckedBinary*>> judged_;
   std::map<std::string, std::string> undeclared_;
 };
 
-void check_bundled_driver(const Binary& binary, Findings& findings) {
+void check_bundled_driver(const CheckedBinary& binary, Findings& findings) {
   // Repair tools put a hash in the names of what they bundle: libcuda-1a2b3c4d.so.1.
   const std::string name = binary.elf.soname.value_or(file_name_of(binary.member));
   const std::string stem = name.substr(0, name.find('.'));
@@ -120,8 +120,8 @@ void check_bundled_driver(const Binary& binary, Findings& findings) {
 
 void check_device_link(const Load& load, Findings& findings) {
   // Another library of the load may hold the device link for them all.
-  if (std::ranges::any_of(load.binaries, &Binary::has_device_link)) return;
-  const Binary& root = *load.binaries.front();
+  if (std::ranges::any_of(load.binaries, &CheckedBinary::has_device_link)) return;
+  const CheckedBinary& root = *load.binaries.front();
   if (std::ranges::none_of(root.imports, [](const Import& symbol) {
         return symbol.name.starts_with(kDeviceLinkSymbol);
       })) {
@@ -135,14 +135,14 @@ void check_device_link(const Load& load, Findings& findings) {
 
 void check_loading(const Contents& contents, const std::vector<Load>& loads,
                    const std::vector<std::string>& excluded, Findings& findings) {
-  for (const Binary& binary : contents.binaries) {
+  for (const CheckedBinary& binary : contents.binaries) {
     check_elf_structure(binary, findings);
     check_bundled_driver(binary, findings);
   }
   LinkJudge judge(contents, loads, findings);
   for (const Load& load : loads) {
     check_device_link(load, findings);
-    for (const Link& link : load.links) {
+    for (const LoaderLink& link : load.links) {
       const auto names_it = [&](const std::string& glob) { return matches_glob(glob, link.name); };
       if (link.to != nullptr || std::ranges::none_of(excluded, names_it)) judge.judge(link);
     }

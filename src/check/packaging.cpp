@@ -84,7 +84,7 @@ void check_wheel_file(const Contents& contents, Findings& findings) {
         build.empty() ? Severity::warning : Severity::error));
   }
   if (to_lower(file.first("Root-Is-Purelib").value_or("")) != "true") return;
-  for (const Binary& binary : contents.binaries) {
+  for (const CheckedBinary& binary : contents.binaries) {
     if (binary.path != in_site_packages(binary.member)) continue;
     findings.push_back(
         make_finding("purelib-with-binaries", member,

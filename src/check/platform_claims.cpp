@@ -35,7 +35,7 @@ void check_cpu(const Contents& contents, const std::string& tag, Findings& findi
   }
   for (const Member* member : strangers) {
     const std::string& name = member->entry->name;
-    const auto binary = std::ranges::find(contents.binaries, name, &Binary::member);
+    const auto binary = std::ranges::find(contents.binaries, name, &CheckedBinary::member);
     const bool is_module = binary != contents.binaries.end() && binary->is_module();
     // Wheels do carry programs and libraries for several CPUs, and choose when they run.
     const bool has_alternative = is_linux ? some_fit : !contains(name, ".so");
@@ -52,7 +52,7 @@ void check_cpu(const Contents& contents, const std::string& tag, Findings& findi
 }
 
 // Leaves out what the binary takes from libraries that the wheel brings itself.
-PlatformNeeds needs_from_system(const Contents& contents, const Binary& binary) {
+PlatformNeeds needs_from_system(const Contents& contents, const CheckedBinary& binary) {
   PlatformNeeds needs = binary.needs;
   std::erase_if(needs.libraries, [&](const auto& name) { return find_by_name(contents, name); });
   std::erase_if(needs.symbols,
@@ -89,7 +89,7 @@ void check_policy(const Contents& contents, const PlatformTag& tag, Findings& fi
         make_finding("platform-tag-wrong", "", format("no system is as old as {}", tag)));
     return;
   }
-  for (const Binary& binary : contents.binaries) {
+  for (const CheckedBinary& binary : contents.binaries) {
     if (cpu_of_elf({ET_DYN, binary.elf.header.e_machine, true}) != tag.cpu) continue;
     if (libc_of_elf(binary.elf).value_or(tag.libc) != tag.libc) {
       findings.push_back(make_finding("platform-tag-wrong", binary.member,
@@ -100,7 +100,7 @@ void check_policy(const Contents& contents, const PlatformTag& tag, Findings& fi
     const Names objections = objections_to(needs, tag, *policy);
     if (objections.empty()) continue;
     const bool has_alternative =
-        std::ranges::any_of(contents.alternatives_to(binary), [&](const Binary* other) {
+        std::ranges::any_of(contents.alternatives_to(binary), [&](const CheckedBinary* other) {
           return objections_to(needs_from_system(contents, *other), tag, *policy).empty();
         });
     findings.push_back(
@@ -111,7 +111,7 @@ void check_policy(const Contents& contents, const PlatformTag& tag, Findings& fi
   }
 }
 
-void check_cpu_features(const Binary& binary, Findings& findings) {
+void check_cpu_features(const CheckedBinary& binary, Findings& findings) {
   constexpr std::string_view kAdds[] = {"", "", "SSE4.2", "AVX2", "AVX-512"};
   Names needed;
   if (const int level = binary.elf.x86_64_level(); level > 1) {
@@ -140,7 +140,7 @@ void check_platform_claims(const Contents& contents, Findings& findings) {
   }
   for (const auto& [cpu, text] : by_cpu) check_cpu(contents, text, findings);
   for (const auto& [platform, tag] : oldest) check_policy(contents, tag, findings);
-  for (const Binary& binary : contents.binaries) check_cpu_features(binary, findings);
+  for (const CheckedBinary& binary : contents.binaries) check_cpu_features(binary, findings);
 }
 
 bool is_system_library(const std::string& soname) {

@@ -11,7 +11,7 @@ namespace kw {
 namespace {
 
 // "cp312" for "_C.cpython-312-x86_64-linux-gnu.so"; "abi3"; empty for a bare ".so".
-std::string suffix_abi(const Binary& binary) {
+std::string suffix_abi(const CheckedBinary& binary) {
   const std::vector<std::string> parts = split(file_name_of(binary.member), '.');
   if (parts.size() != 3 || parts[2] != "so") return {};
   std::string_view suffix = parts[1];
@@ -24,14 +24,14 @@ bool has_tag(const std::vector<std::string>& tags, std::string_view tag) {
 }
 
 // Whether a file beside `binary` is the same module, for an ABI that `wanted` accepts.
-bool has_sibling(const Contents& contents, const Binary& binary, const auto& wanted) {
-  return std::ranges::any_of(contents.binaries, [&](const Binary& other) {
+bool has_sibling(const Contents& contents, const CheckedBinary& binary, const auto& wanted) {
+  return std::ranges::any_of(contents.binaries, [&](const CheckedBinary& other) {
     return &other != &binary && folder_of(other.path) == folder_of(binary.path) &&
            other.stem() == binary.stem() && wanted(suffix_abi(other));
   });
 }
 
-void check_suffix(const Contents& contents, const Binary& binary, Findings& findings) {
+void check_suffix(const Contents& contents, const CheckedBinary& binary, Findings& findings) {
   const WheelName& name = contents.wheel->name();
   const std::string abi = suffix_abi(binary);
   const std::string tags = format("{}-{}", join(name.python_tags, "."), join(name.abi_tags, "."));
@@ -63,7 +63,7 @@ unsigned oldest_minor(const WheelName& name) {
 }
 
 // A wheel whose ABI tag names no one Python must keep to what they all share.
-void check_stable_abi(const WheelName& name, const Binary& binary, Findings& findings) {
+void check_stable_abi(const WheelName& name, const CheckedBinary& binary, Findings& findings) {
   const bool abi3 = has_tag(name.abi_tags, "abi3");
   const bool any_python =
       has_tag(name.abi_tags, "none") && name.python_tags.back().starts_with("py");
@@ -92,7 +92,7 @@ void check_stable_abi(const WheelName& name, const Binary& binary, Findings& fin
 }  // namespace
 
 void check_python_claims(const Contents& contents, Findings& findings) {
-  for (const Binary& binary : contents.binaries) {
+  for (const CheckedBinary& binary : contents.binaries) {
     if (binary.is_program()) continue;
     check_suffix(contents, binary, findings);
     check_stable_abi(contents.wheel->name(), binary, findings);

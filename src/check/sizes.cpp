@@ -14,7 +14,7 @@ void add_size(std::vector<TargetSize>& sizes, const TargetSize& part) {
   at->compressed_size += part.compressed_size;
 }
 
-std::vector<TargetSize> target_sizes(const Binary& binary) {
+std::vector<TargetSize> target_sizes(const CheckedBinary& binary) {
   std::vector<const DeviceImage*> images;
   std::uint64_t packed = 0;
   for (const auto* units : {&binary.code.units, &binary.code.relocatable}) {
@@ -42,7 +42,7 @@ std::vector<TargetSize> target_sizes(const Binary& binary) {
   return sizes;
 }
 
-LibraryReport describe_library(const Binary& binary) {
+LibraryReport describe_library(const CheckedBinary& binary) {
   LibraryReport library{binary.member, binary.entry->size, binary.entry->compressed_size,
                         kernel_targets(binary.code), target_sizes(binary)};
   for (const DeviceUnit& unit : binary.code.units) {
@@ -58,7 +58,7 @@ LibraryReport describe_library(const Binary& binary) {
 void measure_sizes(const Contents& contents, WheelReport& report) {
   report.size = contents.wheel->zip().total_size();
   report.compressed_size = contents.wheel->zip().file().size();
-  for (const Binary& binary : contents.binaries) {
+  for (const CheckedBinary& binary : contents.binaries) {
     report.libraries.push_back(describe_library(binary));
     for (const TargetSize& part : report.libraries.back().sizes) add_size(report.sizes, part);
   }

@@ -81,7 +81,7 @@ void check_torch(const Contents& contents, const Label& label, Findings& finding
   if (canonical_package_name(contents.wheel->name().distribution) == "torch") return;
   std::vector<std::string> bound;
   std::vector<unsigned> allowed;
-  for (const Binary& binary : contents.binaries) {
+  for (const CheckedBinary& binary : contents.binaries) {
     std::vector<std::string> symbols;
     for (const Import& symbol : binary.imports) {
       if (is_torch_symbol(symbol.name)) symbols.push_back(symbol.name);
@@ -115,7 +115,7 @@ struct Runtime {
   std::optional<unsigned> major;
 };
 
-std::optional<Runtime> linked_runtime(const Binary& binary) {
+std::optional<Runtime> linked_runtime(const CheckedBinary& binary) {
   for (const std::string& name : binary.elf.needed) {
     const std::string stem = name.substr(0, name.find_first_of(".-"));
     const std::vector<std::string> parts =
@@ -132,7 +132,7 @@ std::optional<Runtime> linked_runtime(const Binary& binary) {
   return std::nullopt;
 }
 
-void check_toolkit(const Binary& binary, const Toolkit& toolkit, const std::string& claim,
+void check_toolkit(const CheckedBinary& binary, const Toolkit& toolkit, const std::string& claim,
                    Findings& findings) {
   const auto add = [&](const std::string& fact, Severity severity) {
     findings.push_back(
@@ -192,7 +192,7 @@ void check_stack_claims(const Contents& contents, const CheckRequest& request, F
   const std::string& version = contents.wheel->name().version;
   const Label label = read_label(version);
   check_torch(contents, label, findings);
-  for (const Binary& binary : contents.binaries) {
+  for (const CheckedBinary& binary : contents.binaries) {
     if (label.toolkit) {
       check_toolkit(binary, *label.toolkit, "the label is " + version.substr(version.find('+')),
                     findings);
@@ -203,12 +203,12 @@ void check_stack_claims(const Contents& contents, const CheckRequest& request, F
   }
 }
 
-std::optional<unsigned> linked_cuda_major(const Binary& binary) {
+std::optional<unsigned> linked_cuda_major(const CheckedBinary& binary) {
   const auto runtime = linked_runtime(binary);
   return runtime ? runtime->major : std::nullopt;
 }
 
-bool links_torch(const Binary& binary) {
+bool links_torch(const CheckedBinary& binary) {
   return std::ranges::any_of(binary.elf.needed, [](const std::string& name) {
     return name.starts_with("libtorch") || name.starts_with("libc10");
   });

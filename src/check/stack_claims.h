@@ -18,8 +18,8 @@ Label read_label(std::string_view version);
 void check_stack_claims(const Contents& contents, const CheckRequest& request, Findings& findings);
 
 // The major version of the CUDA runtime or libraries that the binary links.
-std::optional<unsigned> linked_cuda_major(const Binary& binary);
-bool links_torch(const Binary& binary);
+std::optional<unsigned> linked_cuda_major(const CheckedBinary& binary);
+bool links_torch(const CheckedBinary& binary);
 // Whether METADATA lets that torch be installed beside the wheel.
 bool allows_torch(const Contents& contents, const Version& torch);
 

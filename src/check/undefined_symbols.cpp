@@ -72,7 +72,7 @@ const InstalledLibrary* take_other_abi(Names& missing, const SymbolScope& scope,
   return owner;
 }
 
-void report_missing(const Binary& binary, const Names& missing, const SymbolScope& scope,
+void report_missing(const CheckedBinary& binary, const Names& missing, const SymbolScope& scope,
                     Findings& findings) {
   Names readable;
   readable.reserve(missing.size());
@@ -105,7 +105,7 @@ void report_missing(const Binary& binary, const Names& missing, const SymbolScop
 
 }  // namespace
 
-bool check_symbols(const Binary& binary, const SymbolScope& scope, Findings& findings) {
+bool check_symbols(const CheckedBinary& binary, const SymbolScope& scope, Findings& findings) {
   Names missing;
   for (const Import& symbol : binary.imports) {
     const bool defined =

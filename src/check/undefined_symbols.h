@@ -18,6 +18,6 @@ struct SymbolScope {
 };
 
 // Returns whether it found anything.
-bool check_symbols(const Binary& binary, const SymbolScope& scope, Findings& findings);
+bool check_symbols(const CheckedBinary& binary, const SymbolScope& scope, Findings& findings);
 
 }  // namespace kw

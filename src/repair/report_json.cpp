@@ -48,7 +48,7 @@ Json to_json(const std::vector<LibraryDecision>& libraries) {
   return list;
 }
 
-std::string document(const Json& wheels, Json fields = Json::object()) {
+std::string document(const Json& wheels, const Json& fields = Json::object()) {
   Json all = {{"schema", kSchema}};
   all.update(fields);
   all["wheels"] = wheels;

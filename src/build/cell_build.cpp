@@ -7,6 +7,7 @@
 #include "build/cell_output.h"
 #include "build/cell_variables.h"
 #include "build/wheel_test.h"
+#include "check/report.h"
 #include "compile/injection.h"
 #include "repair/finish.h"
 #include "toolchain/torch_installation.h"
@@ -208,7 +209,34 @@ class CellBuild {
     return folders;
   }
 
-  void check() {}
+  void check() {
+    const WheelReport report = check_wheel({.wheel = wheel_,
+                                            .gpu_archs = cell_.gpu_archs,
+                                            .gpu_archs_are_default = cell_.gpu_archs_are_default,
+                                            .require = cell_.settings.require,
+                                            .exclude_libraries = cell_.settings.exclude_libraries,
+                                            .site_packages = site_packages_,
+                                            .import_path = interpreter_.import_path,
+                                            .python = interpreter_.executable,
+                                            .toolkit = cell_.toolkit,
+                                            .settings = cell_.settings.check});
+    log_->note(render_report(report, false, false));
+    std::vector<std::string> errors;
+    for (const Finding& finding : report.findings) {
+      const std::string text =
+          format("{}{} [{}]", finding.member.empty() ? "" : finding.member + ": ", finding.message,
+                 finding.code);
+      // An unrepaired wheel is meant to lean on this machine's libraries; the import test tries it.
+      const bool is_expected = !cell_.settings.repair && (finding.code == "library-missing" ||
+                                                          finding.code == "libpython-linked");
+      if (finding.severity == Severity::error && !is_expected) {
+        errors.push_back(text);
+      } else if (finding.severity != Severity::note) {
+        warn(text);
+      }
+    }
+    if (!errors.empty()) throw Error(join(errors, "\n"), {}, report.findings.front().hint);
+  }
 
   void test() {
     const TestOutcome outcome =

@@ -31,3 +31,18 @@ def kernelwheel(tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def build(kernelwheel, tmp_path):
+    """Runs `kernelwheel build --json` on tmp_path/project, into tmp_path/wheelhouse."""
+
+    def run(*arguments, project=tmp_path / "project", **options):
+        return kernelwheel("build", project, "--json", *arguments, **options)
+
+    return run
+
+
+@pytest.fixture
+def project(tmp_path):
+    return tmp_path / "project"

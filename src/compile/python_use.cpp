@@ -33,6 +33,8 @@ void for_each_name(const Lines& lines, Visit visit) {
 
 // Python's C API, and pybind11.
 bool looks_like_python(std::string_view name) {
+  // It stands in the message of every TORCH_CHECK.
+  if (name == "PyTorch") return false;
   consume(name, "_");
   return name.starts_with("Py") || name.starts_with("PY") || name.starts_with("pybind11");
 }

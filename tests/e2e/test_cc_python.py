@@ -11,7 +11,7 @@ PACKAGES = {
     "torch/include/torch/extension.h": EXTENSION,
     "torch/include/torch/tensor.h": """struct _object; using PyObject = _object;
 namespace torch { struct Tensor { PyObject* owner; int size() { return 7; } }; }
-int value();
+int value(); const char* version();
 """,
     "torch/include/torch/bindings.h": """#define TORCH_NEW (PY_MINOR_VERSION > 12)
 namespace torch { inline int frame_bytes() { return sizeof(PyFrame); } }
@@ -45,7 +45,8 @@ def command(cell, compiler, *flags):
 
 @pytest.mark.parametrize("compiler", [["g++"], [CLANG], ["nvcc", "-lineinfo"]], ids=" ".join)
 def test_a_file_that_only_uses_tensors_is_compiled_once(tmp_path, compiler):
-    first, second = cells_of(tmp_path, "int value() { return torch::Tensor().size(); }")
+    body = 'const char* text = "Tell PyTorch.";\nint value() { return torch::Tensor().size(); }'
+    first, second = cells_of(tmp_path, body)
     assert first.run(*command(first, *compiler)) == ["compiled"]
     for env in [{}, {}, {"KERNELWHEEL_CACHE_VERIFY": "1"}]:
         assert second.run(*command(second, *compiler), env=env) == ["shared"]

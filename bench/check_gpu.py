@@ -93,6 +93,7 @@ def prepare(folder: Path) -> None:
     for file in [
         here,
         here.with_name("check_judges.py"),
+        here.with_name("dev_cache.py"),
         here.with_name("repair_inputs.py"),
         BINARY,
     ]:

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import os
 import re
 import subprocess
 import sysconfig
@@ -10,6 +9,8 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+from dev_cache import conda_prefix
 
 
 def pack_wheel(
@@ -48,11 +49,7 @@ def cuobjdump() -> Path:
 
 def cuda_program(name: str, release: str, packages: Sequence[str]) -> Path:
     """A program of that CUDA release, from conda-forge."""
-    prefix = Path(os.environ["KERNELWHEEL_DEV_CACHE"]) / f"{name}-{release}"
-    if not (prefix / "complete").exists():
-        command = ["micromamba", "create", "-qy", "-p", str(prefix), "-c", "conda-forge"]
-        subprocess.run([*command, *(f"{package}={release}" for package in packages)], check=True)
-        (prefix / "complete").touch()
+    prefix = conda_prefix(f"{name}-{release}", [f"{package}={release}" for package in packages])
     return prefix / "bin" / name
 
 

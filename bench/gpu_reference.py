@@ -45,9 +45,7 @@ def main() -> None:
     cases = list(itertools.product(TOLERANCES, [2, 3, 4], [None, "silu"], [False, True]))
     for case in cases:
         compare_convolution(*case)
-    print(
-        f"causal-conv1d matches its reference in {len(cases)} cases on {torch.cuda.get_device_name()}"
-    )
+    print(f"{torch.cuda.get_device_name()}: causal-conv1d is right in {len(cases)} cases")
 
     values = torch.randn(8, 100)
     for function in (torchsort.soft_rank, torchsort.soft_sort):

@@ -134,7 +134,9 @@ def compare(sdist: Path, work: Path, arch: str | None) -> None:
         return cells
 
     print(
-        "| Case | Usual loop | ccache misses | kernelwheel | Compiles | Ratio |\n|---|---|---|---|---|---|"
+        "| Case | Usual loop | ccache misses | kernelwheel | Compiles | Ratio |\n"
+        + "|---" * 6
+        + "|"
     )
     counts = compiles_by_source(row(f"{len(PYTHONS)} Pythons, cold"))
     row("Rerun, no change")
@@ -161,12 +163,9 @@ def main() -> None:
         FORCE_BUILD, MAX_JOBS=str(cores), TORCH_CUDA_ARCH_LIST=f"{int(options.one_arch or 90) / 10}"
     )
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    versions = [
-        subprocess.check_output([tool, "--version"], text=True) for tool in ("ccache", "auditwheel")
-    ]
-    print(
-        f"{sdist.name} on {cores} cores; {'; '.join(text.splitlines()[0].split(' installed')[0] for text in versions)}\n"
-    )
+    print(f"{sdist.name} on {cores} cores")
+    for tool in ("ccache", "auditwheel"):
+        print(*subprocess.check_output([tool, "--version"], text=True).split()[:3], flush=True)
     with tempfile.TemporaryDirectory(dir=os.environ["KERNELWHEEL_DEV_CACHE"]) as work:
         compare(sdist, Path(work), options.one_arch)
 

@@ -199,7 +199,7 @@ def test_a_module_that_links_the_driver_is_not_failed_for_that(build, project, t
 def test_a_cell_that_compiles_nothing_gets_a_warning(build, project):
     by_full_path = """
         original = subprocess.run
-        subprocess.run = lambda command, check: original(["/usr/bin/gcc", *command[1:]], check=check)
+        subprocess.run = lambda argv, check: original(["/usr/bin/gcc", *argv[1:]], check=check)
     """
     make_project(project, before=by_full_path)
     assert "warning: no compile was seen" in build().stderr

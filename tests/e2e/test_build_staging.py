@@ -23,7 +23,8 @@ SETUPTOOLS = {
     "setup.py": """
         from setuptools import Extension, setup
         sources = ["module.c", "../vendored/answer.c"]
-        setup(packages=["tiny"], package_data={"tiny": ["*"]}, ext_modules=[Extension("tiny._C", sources)])
+        module = Extension("tiny._C", sources)
+        setup(packages=["tiny"], package_data={"tiny": ["*"]}, ext_modules=[module])
     """,
     "module.c": MODULE,
     "tiny/__init__.py": "from ._C import answer",

@@ -32,7 +32,8 @@ def test_a_matrix_with_an_override(kernelwheel, tmp_path):
 
 def test_flags_in_other_spellings_give_the_same_plan(kernelwheel, tmp_path):
     write(tmp_path, {"setup.py": ""})
-    one = "--python 3.12,3.13 --torch 2.11.0 --toolkit cuda-13.0 --cpu-arch aarch64 --gpu-arch 8.0,9.0a"
+    one = "--python 3.12,3.13 --torch 2.11.0 --toolkit cuda-13.0"
+    one += " --cpu-arch aarch64 --gpu-arch 8.0,9.0a"
     other = ["--python", "cp312 cp313", "--torch=2.11", "--cuda", "cu130", "--cpu-arch", "arm64"]
     other += ["--gpu-arch", "90a;sm_80", "--gpu-arch", "sm_90a", "."]
     assert (

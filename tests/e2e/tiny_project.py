@@ -32,7 +32,8 @@ def build_wheel(folder, settings=None, metadata_directory=None):
             compiler = [os.environ["CUDA_HOME"] + "/bin/nvcc", "-lineinfo", "-Xcompiler", "-fPIC"]
             for arch in os.environ["TORCH_CUDA_ARCH_LIST"].replace(".", "").split(";"):
                 code = "sm_{0},compute_{0}" if "PTX" in arch else "sm_{0}"
-                compiler += ["-gencode", f"arch=compute_{{0}},code=[{code}]".format(arch.split("+")[0])]
+                flag = f"-gencode=arch=compute_{{0}},code=[{code}]"
+                compiler.append(flag.format(arch.split("+")[0]))
         run(*compiler, "-I" + sysconfig.get_path("include"), "-c", source, "-o", objects[-1])
     if glob.glob("csrc/*.cu"):
         libraries += ["-L" + os.environ["CUDA_HOME"] + "/lib64", "-lcudart_static"]
@@ -42,7 +43,8 @@ def build_wheel(folder, settings=None, metadata_directory=None):
     files = {str(p): p.read_bytes() for p in pathlib.Path("tiny").rglob("*") if p.is_file()}
     info = f"tiny-{version}.dist-info"
     needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
-    files[f"{info}/METADATA"] = f"Metadata-Version: 2.1\nName: tiny\nVersion: {version}\n{needs}".encode()
+    metadata = f"Metadata-Version: 2.1\nName: tiny\nVersion: {version}\n{needs}"
+    files[f"{info}/METADATA"] = metadata.encode()
     files[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n".encode()
     files[f"{info}/entry_points.txt"] = b"[console_scripts]\ntiny-answer = tiny:main\n"
     record = f"{info}/RECORD,,\n"
@@ -107,9 +109,10 @@ def make_wheel(folder, name, version, files=None, requires=()):
     """A pure wheel, for a local index."""
     stem = f"{name.replace('-', '_')}-{version}"
     needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}"
     members = {
         **(files or {}),
-        f"{stem}.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
+        f"{stem}.dist-info/METADATA": metadata,
         f"{stem}.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
     record = f"{stem}.dist-info/RECORD,,\n"

@@ -6,12 +6,12 @@ NVIDIA's packages on PyPI.
 
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-CACHE = Path(os.environ["KERNELWHEEL_DEV_CACHE"])
+from dev_cache import conda_prefix, dev_cache, install
+
 PYTHONS = ["3.11", "3.12", "3.13"]
 CUDA = "13.0"
 CUDA_PACKAGES = "cuda-toolkit[nvcc,nvvm,crt,cccl,cudart]==13.0.2"
@@ -21,15 +21,6 @@ PROBE = """
 import os, sys, sysconfig
 assert os.path.exists(sysconfig.get_path("include") + "/Python.h")
 print(os.path.realpath(sys.executable))
-"""
-# py-rattler installs conda packages where there is no micromamba.
-RATTLER = """
-import asyncio, sys, rattler
-async def main(spec, prefix):
-    virtual = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], [spec], virtual_packages=virtual)
-    await rattler.install(records, prefix, show_progress=False)
-asyncio.run(main(*sys.argv[1:]))
 """
 
 
@@ -42,30 +33,14 @@ def output_of(*command: str | Path) -> str:
     return result.stdout.strip() if result.returncode == 0 else ""
 
 
-def install(what: str, folder: Path, *command: str | Path) -> None:
-    if (folder / "complete").exists():
-        return
-    print(f"dev: installing {what}", file=sys.stderr)
-    shutil.rmtree(folder, ignore_errors=True)
-    subprocess.run(command, check=True, stdout=sys.stderr)
-    (folder / "complete").touch()
-
-
 def python(version: str) -> Path:
-    name, prefix = f"python{version}", CACHE / f"python-{version}"
+    name = f"python{version}"
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     candidates: list[str | Path] = [*pyenv.glob(f"versions/*/bin/{name}"), name]
     for candidate in candidates:
         if found := output_of(candidate, "-c", PROBE):
             return Path(found)
-    spec = f"python={version}"
-    if shutil.which("micromamba"):
-        channel = ["--override-channels", "-c", "conda-forge"]
-        install(spec, prefix, "micromamba", "create", "-qy", "-p", prefix, *channel, spec)
-    else:
-        runner = ["uv", "run", "-q", "--no-project", "--with", "py-rattler", "python"]
-        install(spec, prefix, *runner, "-c", RATTLER, spec, prefix)
-    return prefix / "bin" / name
+    return conda_prefix(f"python-{version}", [f"python={version}"]) / "bin" / name
 
 
 def cuda_home() -> Path | None:
@@ -74,14 +49,14 @@ def cuda_home() -> Path | None:
     programs = ["nvcc", f"{home}/bin/nvcc"] if home else ["nvcc"]
     if all(f"release {CUDA}," in output_of(nvcc, "--version") for nvcc in programs):
         return None
-    folder = CACHE / f"cuda-{CUDA}"
+    folder = dev_cache() / f"cuda-{CUDA}"
     pip = ["uv", "pip", "install", "-q", "--python", sys.executable, "--target"]
     install(f"nvcc {CUDA}", folder, *pip, folder, CUDA_PACKAGES)
     return folder / "nvidia" / "cu13"
 
 
 def main() -> None:
-    links = CACHE / "pythons"
+    links = dev_cache() / "pythons"
     links.mkdir(exist_ok=True)
     for version in PYTHONS:
         link, target = links / f"python{version}", python(version)

@@ -168,7 +168,7 @@ def test_pythons_do_not_wait_for_an_object_that_they_cannot_use(tmp_path):
     here = tmp_path / "here"
     meet = f"touch {here}$$; until [ $(ls {here}* | wc -l) = 2 ]; do sleep 0.02; done"
     flag = assembler(tmp_path, meet)
-    files = {"a.cpp": "#include <Python.h>\nint value() { return PY_MINOR_VERSION; }\n"}
+    files = {"a.cpp": "#include <Python.h>\nint PyInit_a() { return PY_MINOR_VERSION; }\n"}
     cells = [Cell(tmp_path, f"cp3{minor}", files, minor) for minor in (11, 12)]
     builds = [cell.start("g++", flag, *cell.includes, "-c", "a.cpp") for cell in cells]
     try:

@@ -11,7 +11,7 @@ PACKAGES = {
     "torch/include/torch/extension.h": EXTENSION,
     "torch/include/torch/tensor.h": """struct _object; using PyObject = _object;
 namespace torch { struct Tensor { PyObject* owner; int size() { return 7; } }; }
-int value(); const char* version();
+int value(); const char* label();
 """,
     "torch/include/torch/bindings.h": """#define TORCH_NEW (PY_MINOR_VERSION > 12)
 namespace torch { inline int frame_bytes() { return sizeof(PyFrame); } }

@@ -26,6 +26,7 @@ bool is_cell_output(const fs::path& folder) {
 
 // setuptools packs all that it finds in build/lib, however it got there.
 bool is_build_output(const fs::path& folder) {
+  if (is_file(folder / "CMakeLists.txt")) return false;  // Sources that were configured in place.
   return is_file(folder / "CMakeCache.txt") || is_folder(folder / "meson-private") ||
          (folder.parent_path().filename() == "build" &&
           matches_any(folder, {"lib.*-*", "temp.*-*", "bdist.*-*", "scripts-3*"}));
@@ -73,7 +74,8 @@ bool is_leftover_folder(const fs::path& folder, bool tracked) {
 bool is_leftover_file(const fs::path& file, bool tracked) {
   if (matches_any(file, {"*.cpython-*.so"})) return true;
   if (tracked) return false;
-  return matches_any(file, {"*.pyc", "*.abi3.so", ".ninja_deps", ".ninja_log", ".*.sw?"}) ||
+  return matches_any(file, {"*.pyc", "*.abi3.so", "CMakeCache.txt", ".ninja_deps", ".ninja_log",
+                            ".*.sw?"}) ||
          (file.extension() == ".so" && is_python_extension(file));
 }
 

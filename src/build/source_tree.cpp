@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -178,14 +179,14 @@ Digest SourceTree::stage(const fs::path& folder) const {
     }
   }
   // Submodules first, as a checkout looks into its own.
-  for (auto repository = repositories_.rbegin(); repository != repositories_.rend(); ++repository) {
+  for (const GitRepository& repository : repositories_ | std::views::reverse) {
     std::vector<std::string> masked;
-    for (const std::string& name : repository->tracked()) {
-      fs::path path = repository->top() / name;
-      while (path != repository->top() && !altered_.contains(path)) path = path.parent_path();
-      if (path != repository->top()) masked.push_back(name);
+    for (const std::string& name : repository.tracked()) {
+      fs::path path = repository.top() / name;
+      while (path != repository.top() && !altered_.contains(path)) path = path.parent_path();
+      if (path != repository.top()) masked.push_back(name);
     }
-    repository->twin_at(staged(repository->top()), masked);
+    repository.twin_at(staged(repository.top()), masked);
   }
   return digest_at(folder);
 }

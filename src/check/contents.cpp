@@ -159,7 +159,8 @@ bool Contents::requires_package(std::string_view name) const {
 }
 
 Contents read_contents(const fs::path& path, Findings& findings) {
-  Contents contents{.wheel = std::make_unique<Wheel>(path)};
+  Contents contents;
+  contents.wheel = std::make_unique<Wheel>(path);
   const ZipReader& zip = contents.wheel->zip();
   const std::vector<ZipEntry>& entries = zip.entries();
 

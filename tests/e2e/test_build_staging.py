@@ -97,6 +97,13 @@ def test_an_old_extension_without_a_tag_is_dropped_but_a_vendored_library_stays(
     assert "tiny/old.so" not in files
 
 
+def test_a_cmake_folder_is_dropped_unless_it_holds_the_sources(build, project):
+    names = ["out/CMakeCache.txt", "out/old.o", "lib/CMakeCache.txt", "lib/CMakeLists.txt"]
+    make_project(project, files={f"tiny/{name}": "" for name in names})
+    files = package_files(cells_of(build())[0])
+    assert [name for name in names if f"tiny/{name}" in files] == ["lib/CMakeLists.txt"]
+
+
 def test_links_are_followed_but_never_written_through(build, project, tmp_path):
     scribble = "for name in ('tiny/outer.txt', 'tiny/absolute.txt'): open(name, 'a').write('!')"
     make_project(project, before=scribble, files={"inner.txt": "inner"})

@@ -74,18 +74,19 @@ std::optional<Version> Version::try_parse(std::string_view text) {
     version.release_.push_back(*number);
   }
 
-  if ((number = take_part(rest, {"alpha", "a"}))) {
-    version.pre_ = {"a", *number};
-  } else if ((number = take_part(rest, {"beta", "b"}))) {
-    version.pre_ = {"b", *number};
-  } else if ((number = take_part(rest, {"preview", "pre", "rc", "c"}))) {
-    version.pre_ = {"rc", *number};
+  if (const auto alpha = take_part(rest, {"alpha", "a"})) {
+    version.pre_ = {"a", *alpha};
+  } else if (const auto beta = take_part(rest, {"beta", "b"})) {
+    version.pre_ = {"b", *beta};
+  } else if (const auto candidate = take_part(rest, {"preview", "pre", "rc", "c"})) {
+    version.pre_ = {"rc", *candidate};
   }
-  if (std::string_view next = rest; consume(next, "-") && (version.post_ = take_number(next))) {
-    rest = next;
-  } else {
-    version.post_ = take_part(rest, {"post", "rev", "r"});
+  // "1.0-1" is a post-release too.
+  if (std::string_view next = rest; consume(next, "-")) {
+    version.post_ = take_number(next);
+    if (version.post_) rest = next;
   }
+  if (!version.post_) version.post_ = take_part(rest, {"post", "rev", "r"});
   version.dev_ = take_part(rest, {"dev"});
   if (rest.empty()) return version;
 

@@ -126,7 +126,8 @@ def test_a_cell_fails_and_says_why(build, project, tmp_path, hooks, message):
 def test_the_wheel_is_compared_with_the_architectures_asked_for(build, project):
     hard_coded = "os.environ['TORCH_CUDA_ARCH_LIST'] = '8.0'"
     make_project(project, "toolkit = 'cu130'", before=hard_coded, files={"csrc/kernel.cu": KERNEL})
-    assert re.search(r"(9\.0|sm_90|H100).*\[gpu-unsupp", build("--gpu-arch", "8.0,9.0", status=1).stderr)
+    errors = build("--gpu-arch", "8.0,9.0", status=1).stderr
+    assert "nothing in it runs on H100 (sm_90): it has sm_80 [gpu-unsupported]" in errors
     result = build()
     assert cells_of(result)[0]["warnings"] == []
     assert re.search(r"note\[gpu-unsupported\]", Path(cells_of(result)[0]["log"]).read_text())

@@ -4,6 +4,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "base/log.h"
 #include "base/terminal.h"
 #include "base/text.h"
@@ -40,20 +41,12 @@ std::string or_dash(const std::string& text) {
   return text.empty() ? "-" : text;
 }
 
-Json or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
-
 // Relative to the working folder, where it lies below that.
 std::string shown(const fs::path& path) {
   return is_within(path, fs::current_path()) ? path.lexically_relative(fs::current_path()) : path;
 }
 
 }  // namespace
-
-std::string dump_json(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
 
 Json cell_json(const Cell& cell) {
   std::vector<std::string> archs(cell.gpu_archs.size());

@@ -17,7 +17,5 @@ std::string results_text(const std::vector<CellResult>& results, double seconds,
 std::string results_json(const std::vector<CellResult>& results, double seconds);
 
 nlohmann::ordered_json cell_json(const Cell& cell);
-// Indented, with a final newline. Bytes that are not UTF-8 are replaced.
-std::string dump_json(const nlohmann::ordered_json& json);
 
 }  // namespace kw

@@ -1,3 +1,4 @@
+#include "base/json.h"
 #include "check/report.h"
 #include "model/finding_json.h"
 
@@ -56,7 +57,7 @@ std::string render_reports_as_json(const std::vector<WheelReport>& reports, bool
   };
   const Json document = {{"schema", 1}, {"wheels", list_of(reports, describe_wheel)}};
   // Names from a wheel need not be valid UTF-8.
-  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return dump_json(document);
 }
 
 }  // namespace kw

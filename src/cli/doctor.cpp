@@ -1,3 +1,4 @@
+#include "base/json.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -83,7 +84,7 @@ std::string as_json(const Diagnosis& diagnosis) {
                          {"toolkit", torch->toolkit.str()},
                          {"path", (torch->site_packages / "torch").native()}};
   }
-  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return dump_json(document);
 }
 
 int run_doctor(const Arguments& arguments) {

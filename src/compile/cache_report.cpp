@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/json.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -12,10 +13,6 @@ namespace kw::cc {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-std::string dump(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
 
 }  // namespace
 
@@ -67,17 +64,17 @@ std::string to_text(const CacheStats& stats) {
 }
 
 std::string to_json(const CacheStats& stats) {
-  return dump({{"schema", 1},
-               {"folder", stats.folder.native()},
-               {"size", stats.contents.bytes},
-               {"limit", stats.limit},
-               {"entries", stats.contents.entries},
-               {"hits", stats.hits},
-               {"misses", stats.misses},
-               {"step_hits", stats.step_hits},
-               {"failures", stats.failures},
-               {"uncached", stats.uncached},
-               {"uncached_reasons", stats.uncached_reasons}});
+  return dump_json({{"schema", 1},
+                    {"folder", stats.folder.native()},
+                    {"size", stats.contents.bytes},
+                    {"limit", stats.limit},
+                    {"entries", stats.contents.entries},
+                    {"hits", stats.hits},
+                    {"misses", stats.misses},
+                    {"step_hits", stats.step_hits},
+                    {"failures", stats.failures},
+                    {"uncached", stats.uncached},
+                    {"uncached_reasons", stats.uncached_reasons}});
 }
 
 std::string to_text(const std::vector<Miss>& misses) {
@@ -91,7 +88,7 @@ std::string to_json(const std::vector<Miss>& misses) {
   for (const Miss& miss : misses) {
     list.push_back({{"source", miss.source}, {"reason", miss.reason}, {"time", miss.time}});
   }
-  return dump({{"schema", 1}, {"misses", list}});
+  return dump_json({{"schema", 1}, {"misses", list}});
 }
 
 }  // namespace kw::cc

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "repair/report.h"
 
 namespace kw {
@@ -29,10 +30,6 @@ const char* source_name(LibrarySource source) {
   return "missing";
 }
 
-Json or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
-
 Json to_json(const std::vector<LibraryDecision>& libraries) {
   Json list = Json::array();
   for (const LibraryDecision& library : libraries) {
@@ -52,7 +49,7 @@ std::string document(const Json& wheels, const Json& fields = Json::object()) {
   Json all = {{"schema", kSchema}};
   all.update(fields);
   all["wheels"] = wheels;
-  return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return dump_json(all);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "model/requirement.h"
@@ -58,7 +59,7 @@ std::string make_sbom(const WheelName& wheel, const RepairPlan& plan, const std:
                      {"metadata", {{"component", subject}, {"tools", Json::array({tool})}}},
                      {"components", components},
                      {"dependencies", Json::array({{{"ref", purl}, {"dependsOn", references}}})}};
-  return sbom.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return dump_json(sbom);
 }
 
 }  // namespace kw

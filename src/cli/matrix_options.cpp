@@ -71,7 +71,7 @@ std::vector<Option> matrix_options() {
       {"--json", "", "Print the result as JSON"},
       {"--cuda", "LIST", "CUDA versions: --cuda 13.0 is --toolkit cuda-13.0", true}};
   for (const Key& key : all_keys()) {
-    if (key.name != "skip" && key.name != "check") options.push_back(option_for(key));
+    if (key.has_flag) options.push_back(option_for(key));
   }
   return options;
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "model/key_tables.h"
 #include "model/label.h"
 #include "model/policy.h"
 #include "model/requirement.h"
@@ -110,27 +111,7 @@ void set_jobs(Settings& settings, const Value& value) {
   settings.jobs = static_cast<unsigned>(*jobs);
 }
 
-template <auto Member>
-void set_switch(Settings& settings, const Value& value) {
-  settings.*Member = value.boolean();
-}
-
-template <auto Member>
-void set_text(Settings& settings, const Value& value) {
-  settings.*Member = std::string(trim(value.string()));
-}
-
-template <auto Member>
-void set_strings(Settings& settings, const Value& value) {
-  settings.*Member = value.strings();
-}
-
-template <auto Member>
-void set_words(Settings& settings, const Value& value) {
-  settings.*Member = value.words();
-}
-
-std::vector<Key> make_keys() {
+std::vector<Key> general_keys() {
   using enum Key::Scope;
   using enum Key::Type;
   using S = Settings;
@@ -146,7 +127,7 @@ std::vector<Key> make_keys() {
        [](S& s, const Value& v) { s.cpu_arch = read_axis(v, parse_cpu_arch); }},
 
       {"skip", cell, off_by_default, "In an override: leave the selected cells out",
-       set_switch<&S::skip>},
+       set_switch<&S::skip>, false},
       {"gpu-arch", cell, list,
        "GPU architectures, such as 8.0, 9.0a or 10.0+PTX. Default: the toolkit's list",
        [](S& s, const Value& v) { s.gpu_arch = parse_gpu_archs(v.words()); }},
@@ -178,7 +159,7 @@ std::vector<Key> make_keys() {
       {"require", cell, items, "Globs that must each match a file in the wheel",
        set_strings<&S::require>},
       {"check", cell, Key::Type::table, "What `check` should accept; see check.md",
-       [](Settings& settings, const Value& value) { settings.check.read(value); }},
+       [](Settings& settings, const Value& value) { settings.check.read(value); }, false},
       {"test-import", cell, list,
        "Modules to import. Default: the wheel's packages and extension modules",
        set_words<&S::test_import>},
@@ -210,6 +191,15 @@ std::vector<Key> make_keys() {
       {"cache-size", run, text, "The compile cache's size limit. Default: 10GB", set_cache_size},
       {"jobs", run, text, "Compiles at a time, over all cells. Default: one a core", set_jobs},
   };
+}
+
+std::vector<Key> make_keys() {
+  std::vector<Key> keys;
+  for (const auto part :
+       {general_keys, toolchain_keys, container_keys, overlay_keys, cluster_keys, backend_keys}) {
+    std::ranges::move(part(), std::back_inserter(keys));
+  }
+  return keys;
 }
 
 }  // namespace

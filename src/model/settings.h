@@ -8,11 +8,16 @@
 #include <vector>
 
 #include "base/file.h"
+#include "model/backend_settings.h"
 #include "model/check_settings.h"
+#include "model/cluster_settings.h"
+#include "model/container_settings.h"
 #include "model/cpu_arch.h"
 #include "model/document.h"
 #include "model/gpu_arch.h"
+#include "model/overlay_settings.h"
 #include "model/python_version.h"
+#include "model/toolchain_settings.h"
 #include "model/toolkit.h"
 #include "model/version.h"
 
@@ -56,6 +61,12 @@ struct Settings {
   std::uint64_t cache_size = 10'000'000'000;
   // 0 for one a core.
   unsigned jobs = 0;
+
+  ToolchainSettings toolchains;
+  ContainerSettings container;
+  OverlaySettings overlay;
+  ClusterSettings cluster;
+  BackendSettings backend;
 };
 
 struct Key {
@@ -76,6 +87,8 @@ struct Key {
   std::string help;
   // Throws when the value is not valid.
   void (*apply)(Settings&, const Value&);
+  // False for a key that only a file can set.
+  bool has_flag = true;
 };
 
 const std::vector<Key>& all_keys();

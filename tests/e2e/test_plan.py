@@ -107,6 +107,6 @@ def test_a_folder_or_file_that_is_no_project(kernelwheel, tmp_path):
 
 def test_the_manual_has_every_setting(kernelwheel):
     flags = set(re.findall(r"^ +--(?:no-)?([a-z-]+)", kernelwheel("build", "--help").stdout, re.M))
-    manual = (ROOT / "docs/configuration.md").read_text()
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     assert len(flags) > 30
     assert {flag for flag in flags if not re.search(f"`(--)?{flag}[` ]", manual)} == set()

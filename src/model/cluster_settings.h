@@ -1,0 +1,8 @@
+// The settings for building on many machines.
+#pragma once
+
+namespace kw {
+
+struct ClusterSettings {};
+
+}  // namespace kw

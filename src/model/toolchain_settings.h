@@ -1,0 +1,8 @@
+// The settings for where toolchains and packages come from.
+#pragma once
+
+namespace kw {
+
+struct ToolchainSettings {};
+
+}  // namespace kw

@@ -1,8 +1,35 @@
-// The settings for where toolchains and packages come from.
+// The settings for where toolchains and packages come from, and for what CMake is given.
 #pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/file.h"
 
 namespace kw {
 
-struct ToolchainSettings {};
+// The keys' own help, in toolchain_settings.cpp, says what each means.
+struct ToolchainSettings {
+  // When a toolkit, a compiler or a Python is taken from conda-forge.
+  enum class Provide { automatic, never, always };
+
+  Provide provide = Provide::automatic;
+  // Empty to let kernelwheel choose.
+  std::string gcc;
+  std::vector<std::string> toolkit_packages;
+  fs::path from_record;
+
+  // The mirrors are URLs without a final slash, and empty for the official source.
+  std::string conda_channel;
+  std::string pip_index;
+  std::string github_mirror;
+  std::string yum_mirror;
+
+  std::vector<std::string> cmake_args;
+  fs::path build_dir;
+  bool profile = false;
+  // 0 leaves it to the scheduler.
+  unsigned nvcc_threads = 0;
+};
 
 }  // namespace kw

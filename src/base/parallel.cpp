@@ -8,35 +8,16 @@
 #include <thread>
 #include <vector>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/cgroup.h"
 
 namespace kw {
-namespace {
-
-// The quota of the cgroup that a container sees as its root, rounded up to whole cores.
-std::optional<std::uint64_t> cpu_quota() {
-  const auto text = [](const char* name) {
-    return try_read_file(fs::path("/sys/fs/cgroup") / name).value_or("");
-  };
-  std::vector<std::string> fields = split_list(text("cpu.max"));
-  if (fields.empty())
-    fields = split_list(text("cpu/cpu.cfs_quota_us") + text("cpu/cpu.cfs_period_us"));
-  if (fields.size() != 2) return std::nullopt;
-  const auto quota = parse_number(fields[0]);
-  const auto period = parse_number(fields[1]);
-  if (!quota || !period || *period == 0) return std::nullopt;
-  return (*quota + *period - 1) / *period;
-}
-
-}  // namespace
 
 unsigned cpu_count() {
   cpu_set_t mask;
   std::uint64_t count = sched_getaffinity(0, sizeof mask, &mask) == 0
                             ? static_cast<unsigned>(CPU_COUNT(&mask))
                             : std::thread::hardware_concurrency();
-  count = std::min(count, cpu_quota().value_or(count));
+  count = std::min(count, ControlGroup().cores().value_or(count));
   return std::max(1U, static_cast<unsigned>(count));
 }
 

@@ -87,6 +87,12 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   return pointers;
 }
 
+std::vector<std::string> assignments_of(const Variables& variables) {
+  std::vector<std::string> assignments;
+  for (const auto& [key, value] : variables) assignments.push_back(key + "=" + value);
+  return assignments;
+}
+
 // Starts the child on the given stdin, stdout and stderr, and returns once it has exec'd.
 pid_t spawn(const Process& process, const std::array<int, 3>& streams) {
   const Variables variables = process.variables.value_or(Variables::inherited());
@@ -97,8 +103,7 @@ pid_t spawn(const Process& process, const std::array<int, 3>& streams) {
     throw Error(format("cannot run {}", name), "it is not on PATH", "install it, or fix PATH");
   }
   std::vector<std::string> arguments = process.argv;
-  std::vector<std::string> assignments;
-  for (const auto& [key, value] : variables) assignments.push_back(key + "=" + value);
+  std::vector<std::string> assignments = assignments_of(variables);
   const std::vector<char*> argv = pointers_to(arguments);
   const std::vector<char*> envp = pointers_to(assignments);
 
@@ -179,6 +184,13 @@ ProcessResult run_process(const Process& process) {
   result.exit_code = result.signal != 0 ? 128 + result.signal : WEXITSTATUS(status);
   result.peak_memory = static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;
   return result;
+}
+
+void replace_process(std::vector<std::string> argv, const Variables& variables) {
+  std::vector<std::string> assignments = assignments_of(variables);
+  execve(argv.at(0).c_str(), pointers_to(argv).data(), pointers_to(assignments).data());
+  const int code = errno;
+  throw Error::system(format("cannot run {}", argv[0]), code);
 }
 
 std::optional<fs::path> find_program(const std::string& name,

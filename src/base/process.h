@@ -43,6 +43,9 @@ struct ProcessResult {
 // Throws only when the program cannot be started.
 ProcessResult run_process(const Process& process);
 
+// Runs the program at the path argv[0] in place of this one.
+[[noreturn]] void replace_process(std::vector<std::string> argv, const Variables& variables);
+
 // Searches a colon-separated list of folders; this process's PATH by default.
 std::optional<fs::path> find_program(const std::string& name,
                                      const std::optional<std::string>& search_path = {});

@@ -18,11 +18,17 @@ std::string format_duration(double seconds);
 
 class Stopwatch {
  public:
-  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+  double seconds() const { return now() - start_; }
+  // In seconds, on a clock that all the processes of a machine share.
+  double start() const { return start_; }
 
  private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
+  static double now() {
+    const auto time = std::chrono::steady_clock::now().time_since_epoch();
+    return std::chrono::duration<double>(time).count();
+  }
+
+  double start_ = now();
 };
 
 }  // namespace kw

@@ -30,7 +30,8 @@ fs::path shim_target_link(const fs::path& shim);
 // The real compiler if `program` is a shim; else `program`.
 fs::path behind_shim(const fs::path& program);
 
-// As a shell would find `name`, but passing over other launchers.
+// As a shell would find `name`, but passing over other launchers, and following shims and
+// scripts that only hand on their arguments.
 std::optional<fs::path> find_real_program(const std::string& name, const std::string& search_path);
 Compiler find_compiler(const std::string& name, const std::string& search_path);
 

@@ -1,10 +1,8 @@
 #include "compile/launcher.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "base/terminal.h"
 #include "base/text.h"
@@ -18,20 +16,6 @@ namespace {
 
 // Set for the compiler, so that a shim which it starts in turn stands aside.
 constexpr const char* nested_variable = "KERNELWHEEL_CC_NESTED";
-
-[[noreturn]] void become(const std::vector<std::string>& command, const Variables& variables) {
-  std::vector<std::string> assignments;
-  for (const auto& [name, value] : variables) assignments.push_back(name + "=" + value);
-  const auto pointers_to = [](const std::vector<std::string>& words) {
-    std::vector<char*> pointers(words.size() + 1);
-    std::ranges::transform(words, pointers.begin(),
-                           [](const std::string& word) { return const_cast<char*>(word.c_str()); });
-    return pointers;
-  };
-  execve(command[0].c_str(), pointers_to(command).data(), pointers_to(assignments).data());
-  const int code = errno;
-  throw Error::system(format("cannot run {}", command[0]), code);
-}
 
 Variables compiler_variables(const LauncherSettings& settings, const fs::path& cwd) {
   Variables variables = Variables::inherited();
@@ -134,11 +118,12 @@ int launch(std::vector<std::string> command) {
   request.variables = compiler_variables(request.settings, request.cwd);
   command[0] = request.compiler.path;
   if (own_variable(nested_variable) || (!cell && !request.settings.cache_enabled)) {
-    become(command, request.variables);
+    replace_process(command, request.variables);
   }
   request.invocation = parse_invocation(request.compiler.family,
                                         {command.begin() + 1, command.end()}, request.variables);
-  if (!request.invocation.compiles() || is_probe(request)) become(command, request.variables);
+  if (!request.invocation.compiles() || is_probe(request))
+    replace_process(command, request.variables);
   if (cell) request.view = PathView(*cell, request.cwd, request.invocation);
 
   Store store(request.settings);
@@ -146,7 +131,7 @@ int launch(std::vector<std::string> command) {
   if (!result.exit_code && !cell) {
     // Nothing schedules it, so it can have the terminal and the signals to itself.
     report(request, store, {0, CompileOutcome::uncached, result.reason}, 0);
-    become(command, request.variables);
+    replace_process(command, request.variables);
   }
   if (!result.exit_code) result = run_unchanged(request, command, store, result.reason);
   report(request, store, result, stopwatch.seconds());

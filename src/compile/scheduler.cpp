@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/cgroup.h"
 #include "base/error.h"
-#include "base/text.h"
 #include "compile/record.h"
 
 namespace kw::cc {
@@ -96,16 +96,6 @@ class Queue {
   std::vector<Place> places_;
 };
 
-std::uint64_t lowest_limit(const fs::path& mount, const fs::path& group, const char* file) {
-  std::uint64_t lowest = UINT64_MAX;
-  // In a container the group's own folder is often mounted as the root.
-  for (fs::path folder = group.relative_path();; folder = folder.parent_path()) {
-    const std::string text = try_read_file(mount / folder / file).value_or("");
-    lowest = std::min(lowest, parse_number(trim(text)).value_or(UINT64_MAX));
-    if (folder.empty()) return lowest;
-  }
-}
-
 }  // namespace
 
 bool can_admit(const Demand& next, const std::vector<Demand>& running, std::uint64_t memory) {
@@ -142,17 +132,9 @@ Slot::Slot(const fs::path& folder, const Demand& demand, std::uint64_t memory)
 }
 
 std::uint64_t memory_for_compilers() {
-  auto limit = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  for (const std::string& line : split_lines(try_read_file("/proc/self/cgroup").value_or(""))) {
-    const std::vector<std::string> fields = split(line, ':');
-    if (fields.size() != 3) continue;
-    if (fields[1].empty()) {
-      limit = std::min(limit, lowest_limit("/sys/fs/cgroup", fields[2], "memory.max"));
-    } else if (fields[1] == "memory") {
-      limit = std::min(limit,
-                       lowest_limit("/sys/fs/cgroup/memory", fields[2], "memory.limit_in_bytes"));
-    }
-  }
+  const auto installed =
+      static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const std::uint64_t limit = std::min(installed, ControlGroup().memory().value_or(installed));
   // The rest is for the backends, each of which has imported torch, and for the system.
   return limit / 5 * 4;
 }

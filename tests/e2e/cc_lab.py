@@ -4,6 +4,7 @@ import fcntl
 import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -36,10 +37,14 @@ def pypi_toolkit():
     return folder / "nvidia" / "cu13"
 
 
+@functools.cache
 def toolkit():
     """The one whose nvcc is first on PATH, so that the tests can be pointed at another."""
-    found = shutil.which("nvcc")
-    return Path(found).resolve().parents[1] if found else pypi_toolkit()
+    if not shutil.which("nvcc"):
+        return pypi_toolkit()
+    # nvcc itself is asked, since a script may stand for it.
+    steps = run(["nvcc", "--dryrun", "-E", "-x", "cu", "/dev/null"], "/").stderr
+    return Path(re.search(r"_HERE_=(.*)", steps)[1]).resolve().parent
 
 
 def program(name):

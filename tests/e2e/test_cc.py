@@ -361,6 +361,18 @@ def test_a_script_is_run_every_time(project):
         assert (build(project, "./g++", env={"N": value}), project.value()) == ("uncached", value)
 
 
+@pytest.mark.parametrize("compiler", ["g++", "nvcc"])
+def test_a_script_that_only_forwards_counts_as_its_compiler(project, compiler):
+    real = shutil.which(program(compiler))
+    project.write({f"bin/{compiler}": f'#!/bin/sh\n\nexec {real} "$@"\n'})
+    call = [f"bin/{compiler}", "-Ilate", "-c", SOURCES[compiler]]
+    assert [project.cc(*call), project.cc(*call)] == ["misses", "hits"]
+    project.write(
+        {"late/value.h": "", f"bin/{compiler}": f'#!/bin/sh\nexec {real} -DVALUE=5 "$@"\n'}
+    )
+    assert (project.cc(*call), project.value()) == ("uncached", 5)
+
+
 def test_the_switch_turns_it_off(project):
     assert build(project, env={"KERNELWHEEL_NO_CACHE": 1}) == ""
     assert project.value() == 1

@@ -12,15 +12,31 @@
 
 namespace kw {
 
+struct CellResult;
+
+// Hears all that a Progress is told, one call at a time, to pass it on to another machine.
+class ProgressListener {
+ public:
+  virtual ~ProgressListener() = default;
+  virtual void began_step(const std::string& cell, const std::string& step,
+                          const fs::path& tally) = 0;
+  virtual void said(const std::string& cell, const std::string& line) = 0;
+  virtual void ended(const CellResult& result) = 0;
+};
+
 // Any thread may call it.
 class Progress {
  public:
-  explicit Progress(std::size_t cell_count);
+  explicit Progress(std::size_t cell_count, ProgressListener* listener = nullptr);
 
   // While the step lasts, the compiles in the launcher's folder `tally` are counted.
   void begin_step(const std::string& cell, const std::string& step, const fs::path& tally = {});
   // A line that stays.
   void say(const std::string& cell, const std::string& line);
+  // Takes away the live line of something that has not ended, such as a job that left the queue.
+  void withdraw(const std::string& name);
+  // Ends the cell, with its warnings and how it went.
+  void end_cell(const CellResult& result);
   // Ends the cell; `text` stays, and ends in a newline.
   void end_cell(const std::string& cell, const std::string& text);
 
@@ -36,6 +52,7 @@ class Progress {
 
   const bool live_;
   const std::size_t cell_count_;
+  ProgressListener* const listener_;
   std::size_t ended_ = 0;
   std::size_t lines_drawn_ = 0;
   std::map<std::string, Running> running_;

@@ -9,6 +9,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/cell_groups.h"
 
 namespace kw {
 namespace {
@@ -91,7 +92,41 @@ std::string plan_json(const Plan& plan) {
   return dump_json(json);
 }
 
+std::string plan_remarks(const Plan& plan) {
+  std::string text;
+  for (const std::string& note : plan.notes) text += format("note: {}\n", note);
+  for (const LeftOut& cell : plan.left_out)
+    text += format("{}: left out, as {}\n", cell.cell, cell.reason);
+  return text;
+}
+
+// It has no "schema": GitHub would take that for an axis.
+std::string github_matrix(const Plan& plan) {
+  constexpr std::size_t most_jobs = 256;
+  const std::vector<CellGroup> groups = group_cells(plan.cells);
+  if (groups.empty() || groups.size() > most_jobs) {
+    throw Error::usage(format("GitHub cannot run a matrix of {} jobs", groups.size()),
+                       format("it takes from 1 to {}", most_jobs),
+                       "divide the plan with --shard, into no more parts than it has groups");
+  }
+  Json jobs = Json::array();
+  for (const CellGroup& group : groups) {
+    std::vector<PythonVersion> pythons(group.cells.size());
+    std::ranges::transform(group.cells, pythons.begin(), &Cell::python);
+    const Cell& cell = group.cells.front();
+    jobs.push_back({{"group", group.name},
+                    {"cells", join(group.cell_names(), ",")},
+                    {"pythons", join(pythons, " ")},
+                    {"torch", cell.torch ? cell.torch->str() : ""},
+                    {"toolkit", cell.toolkit.str()},
+                    {"cpu_arch", cpu_arch_name(cell.cpu)},
+                    {"variant", cell.variant()}});
+  }
+  return Json{{"include", jobs}}.dump() + "\n";
+}
+
 std::string results_text(const std::vector<CellResult>& results, double seconds, bool colour) {
+  if (results.empty()) return "this shard has no cell to build\n";
   std::vector<Row> rows = {
       heading({"cell", "result", "wheel", "size", "time", "compiles shared"}, colour)};
   std::array<unsigned, status_names.size()> counts{};

@@ -12,6 +12,10 @@ namespace kw {
 
 std::string plan_text(const Plan& plan, bool colour);
 std::string plan_json(const Plan& plan);
+// Its notes and the cells that it leaves out, a line each, for stderr.
+std::string plan_remarks(const Plan& plan);
+// One line for `strategy.matrix` of GitHub Actions, with a job for each group of cells.
+std::string github_matrix(const Plan& plan);
 
 std::string results_text(const std::vector<CellResult>& results, double seconds, bool colour);
 std::string results_json(const std::vector<CellResult>& results, double seconds);

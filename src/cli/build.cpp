@@ -13,13 +13,27 @@
 namespace kw {
 namespace {
 
-int run_build(const Arguments& arguments) {
-  const Stopwatch stopwatch;
-  const PlannedProject planned(plan_request(arguments));
+std::vector<CellResult> build_cells(const PlannedProject& planned, const Arguments& arguments) {
   const bool verify = arguments.has("--verify-cache");
   // The launchers inherit it through each backend.
   if (verify) setenv(cc::verify_variable, "1", 1);
-  const std::vector<CellResult> results = build_matrix(planned, verify || arguments.has("--force"));
+  return build_matrix(planned, verify || arguments.has("--force"));
+}
+
+std::vector<CellResult> build_shard(const Arguments& arguments) {
+  PlanRequest request = plan_request(arguments);
+  if (arguments.has("--shard")) {
+    const Plan shard = plan_of_shard(PlannedProject(request).plan(), arguments);
+    request.only.clear();
+    for (const Cell& cell : shard.cells) request.only.push_back(cell.name());
+    if (request.only.empty()) return {};
+  }
+  return build_cells(PlannedProject(request), arguments);
+}
+
+int run_build(const Arguments& arguments) {
+  const Stopwatch stopwatch;
+  const std::vector<CellResult> results = build_shard(arguments);
   print(Stream::out, arguments.has("--json")
                          ? results_json(results, stopwatch.seconds())
                          : results_text(results, stopwatch.seconds(), uses_colour(Stream::out)));
@@ -33,6 +47,7 @@ Command build_command() {
   options.insert(options.begin() + 1, {"--force", "", "Also build the cells that are up to date"});
   options.push_back(
       {"--verify-cache", "", "Build every cell, compile each hit again, and compare"});
+  options.push_back(shard_option());
   return {"build", "Build, finish and test a wheel for every cell of the matrix", options,
           run_build};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/cell_groups.h"
 
 namespace kw {
 namespace {
@@ -92,6 +93,24 @@ PlanRequest plan_request(const Arguments& arguments) {
     if (arguments.has(flag)) request.flags.push_back(value_of(key, flag, texts));
   }
   return request;
+}
+
+Option shard_option() {
+  return {"--shard", "I/N", "Only part I of N. Cells that share device code stay together"};
+}
+
+Plan plan_of_shard(Plan plan, const Arguments& arguments) {
+  if (!arguments.has("--shard")) return plan;
+  const Shard shard = Shard::parse(arguments.get("--shard").value_or(""));
+  const std::vector<CellGroup> groups = group_cells(plan.cells);
+  plan.cells.clear();
+  for (const CellGroup& group : groups_of_shard(groups, shard))
+    std::ranges::copy(group.cells, std::back_inserter(plan.cells));
+  if (plan.cells.empty()) {
+    plan.notes.push_back(
+        format("shard {} is empty: the cells fill only {} of them", shard, groups.size()));
+  }
+  return plan;
 }
 
 }  // namespace kw

@@ -11,4 +11,8 @@ namespace kw {
 std::vector<Option> matrix_options();
 PlanRequest plan_request(const Arguments& arguments);
 
+Option shard_option();
+// The part of the plan that --shard names; all of it without that option.
+Plan plan_of_shard(Plan plan, const Arguments& arguments);
+
 }  // namespace kw

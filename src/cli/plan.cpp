@@ -1,5 +1,6 @@
 // kernelwheel plan
 #include "base/terminal.h"
+#include "base/text.h"
 #include "build/report.h"
 #include "cli/commands.h"
 #include "cli/matrix_options.h"
@@ -7,18 +8,39 @@
 namespace kw {
 namespace {
 
+std::string format_of(const Arguments& arguments) {
+  const bool json = arguments.has("--json");
+  std::string name = to_lower(trim(arguments.get("--format").value_or(json ? "json" : "text")));
+  if (name != "text" && name != "json" && name != "github") {
+    throw Error::usage(format("\"{}\" is not a format", name), {}, "use text, json or github");
+  }
+  if (json && name != "json")
+    throw Error::usage(format("--json and --format {} disagree", name), {}, "leave one out");
+  return name;
+}
+
 int run_plan(const Arguments& arguments) {
+  const std::string name = format_of(arguments);
   const PlannedProject planned(plan_request(arguments));
-  print(Stream::out, arguments.has("--json") ? plan_json(planned.plan())
-                                             : plan_text(planned.plan(), uses_colour(Stream::out)));
+  const Plan plan = plan_of_shard(planned.plan(), arguments);
+  if (name == "github") {
+    print(Stream::err, plan_remarks(plan));
+    print(Stream::out, github_matrix(plan));
+  } else {
+    print(Stream::out,
+          name == "json" ? plan_json(plan) : plan_text(plan, uses_colour(Stream::out)));
+  }
   return 0;
 }
 
 }  // namespace
 
 Command plan_command() {
-  return {"plan", "List the cells that `build` would build, and why any is left out",
-          matrix_options(), run_plan};
+  std::vector<Option> options = matrix_options();
+  options.push_back(shard_option());
+  options.push_back({"--format", "NAME", "text, json, or github for a job matrix. Default: text"});
+  return {"plan", "List the cells that `build` would build, and why any is left out", options,
+          run_plan};
 }
 
 }  // namespace kw

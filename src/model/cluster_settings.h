@@ -1,8 +1,26 @@
 // The settings for building on many machines.
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
 namespace kw {
 
-struct ClusterSettings {};
+struct ClusterSettings {
+  enum class Executor { local, slurm };
+
+  Executor executor = Executor::local;
+  // For each job; 0 when nobody said.
+  unsigned cpus = 0;
+  // Bytes for each job; unset when nobody said, and 0 to request none.
+  std::optional<std::uint64_t> memory;
+  // Running at a time; 0 for no limit.
+  unsigned max_jobs = 0;
+  unsigned retries = 2;
+  // Words for sbatch's command line.
+  std::vector<std::string> sbatch_options;
+};
 
 }  // namespace kw

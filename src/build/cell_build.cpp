@@ -23,6 +23,12 @@ std::string staged_name(std::string name) {
   return name.empty() ? "root" : name;
 }
 
+// Machines that share a work folder each have their own cores, as do Slurm's jobs on one machine.
+std::string allocation_name() {
+  return format("on-{}{}", trim(try_read_file("/proc/sys/kernel/hostname").value_or("")),
+                own_variable("SLURM_JOB_ID").value_or(""));
+}
+
 class CellBuild {
  public:
   CellBuild(const Run& run, const EquippedCell& equipped, CellResult& result)
@@ -117,6 +123,8 @@ class CellBuild {
           hide_credentials(cell_.torch_index.empty() ? uv_->default_index() : cell_.torch_index);
     }
     record_.tools["python"] = interpreter_.full_version();
+    if (const auto image = own_variable("KERNELWHEEL_CONTAINER_IMAGE"))
+      record_.tools["image"] = *image;
     if (equipped_.toolkit) record_.tools["nvcc"] = equipped_.toolkit->full_version;
     for (const HostCompiler& compiler : equipped_.compilers)
       record_.tools.emplace(compiler.family, compiler.version);
@@ -156,7 +164,7 @@ class CellBuild {
          .cache_dir = run_.cache_dir,
          .cache_enabled = cell_.settings.cache,
          .cache_limit = cell_.settings.cache_size,
-         .slots = run_.work_dir / "slots",
+         .slots = run_.work_dir / "slots" / allocation_name(),
          .jobs = run_.jobs},
         variables);
     return {

@@ -152,6 +152,8 @@ void Config::add_override(const Value& table) {
 }
 
 void Config::add_variables(const Variables& variables) {
+  // There the run outside has written them into the config, and an image's own must not beat that.
+  if (variables.get("KERNELWHEEL_CONTAINER_IMAGE")) return;
   struct Source {
     const char* variable;
     const char* key;
@@ -204,6 +206,14 @@ std::string Config::describe(const std::string& cell) const {
     if (entry.key->scope == Key::Scope::cell && entry.reaches(cell)) text += flatten(entry.value);
   }
   return text;
+}
+
+std::vector<Value> Config::values_for(const std::string& cell) const {
+  std::vector<Value> values;
+  for (const Entry& entry : entries_) {
+    if (entry.reaches(cell)) values.push_back(entry.value);
+  }
+  return values;
 }
 
 bool Config::has_flag(const std::string& key) const {

@@ -32,6 +32,8 @@ class Config {
   Settings settings_for(const std::string& cell) const;
   // The values of cell scope that a cell gets, in order, as text that changes when they do.
   std::string describe(const std::string& cell) const;
+  // Every value that a cell gets, in the order that they apply. Folders are absolute.
+  std::vector<Value> values_for(const std::string& cell) const;
   // Whether a flag set the key.
   bool has_flag(const std::string& key) const;
 

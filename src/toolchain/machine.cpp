@@ -142,8 +142,14 @@ void find_nvidia_gpus(const Variables& variables, Machine& machine) {
 
 }  // namespace
 
+Machine survey_gpus(const Variables& variables) {
+  Machine machine{.gpus = read_kfd_gpus("/sys/class/kfd/kfd/topology/nodes")};
+  find_nvidia_gpus(variables, machine);
+  return machine;
+}
+
 Machine survey_machine(const Variables& variables) {
-  Machine machine;
+  Machine machine = survey_gpus(variables);
   try {
     machine.cuda_toolkits = find_cuda_toolkits(variables);
   } catch (const Error& error) {
@@ -154,8 +160,6 @@ Machine survey_machine(const Variables& variables) {
   machine.nvcc_compilers = nvcc_host_compilers(variables);
   machine.pythons = find_pythons(variables);
   machine.container_engines = find_container_engines(variables);
-  machine.gpus = read_kfd_gpus("/sys/class/kfd/kfd/topology/nodes");
-  find_nvidia_gpus(variables, machine);
   return machine;
 }
 

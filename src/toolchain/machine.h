@@ -42,6 +42,8 @@ struct Machine {
   std::string driver;
 };
 
+// Only `gpus` and `driver`.
+Machine survey_gpus(const Variables& variables);
 Machine survey_machine(const Variables& variables);
 
 // The AMD or Hygon GPUs in the kernel's topology folder, /sys/class/kfd/kfd/topology/nodes.

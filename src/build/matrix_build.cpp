@@ -7,6 +7,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "build/cell_build.h"
+#include "build/report.h"
 
 namespace kw {
 namespace {
@@ -31,22 +32,10 @@ void require_usable_path(const fs::path& folder, const char* key,
   }
 }
 
-std::string closing_text(const CellResult& result) {
-  const bool colour = uses_colour(Stream::err);
-  std::string text;
-  for (const std::string& warning : result.record.warnings) {
-    text += format("{}: {} {}\n", result.cell, paint("warning:", Colour::yellow, colour), warning);
-  }
-  if (result.error) return text + result.error->render(colour);
-  if (result.status == CellResult::Status::up_to_date)
-    return format("{}: up to date\n", result.cell);
-  return text + format("{}: {} in {}\n", result.cell, paint("built", Colour::green, colour),
-                       format_duration(result.seconds));
-}
-
 }  // namespace
 
-std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force) {
+std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force,
+                                     ProgressListener* listener) {
   const Settings& settings = planned.config().settings();
   std::vector<LeftOut> skipped;
   const std::vector<EquippedCell> cells = equip_cells(planned.plan().cells, skipped);
@@ -55,10 +44,7 @@ std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force) 
       fs::weakly_canonical(settings.work_dir.empty() ? cache_dir / "work" : settings.work_dir);
   require_usable_path(work_dir, "work-dir", cells);
 
-  for (const std::string& note : planned.plan().notes)
-    print(Stream::err, format("note: {}\n", note));
-  for (const LeftOut& cell : planned.plan().left_out)
-    print(Stream::err, format("{}: left out, as {}\n", cell.cell, cell.reason));
+  print(Stream::err, plan_remarks(planned.plan()));
   for (const LeftOut& cell : skipped)
     print(Stream::err, format("{}: skipped, as {}\n", cell.cell, cell.reason));
 
@@ -76,7 +62,7 @@ std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force) 
   }
 
   const unsigned jobs = settings.jobs > 0 ? settings.jobs : cpu_count();
-  Progress progress(cells.size());
+  Progress progress(cells.size(), listener);
   const Run run{planned, source,  source.digest().hex(), cache_dir, work_dir / project_id, jobs,
                 force,   progress};
   std::vector<CellResult> results(cells.size());
@@ -84,7 +70,7 @@ std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force) 
   // launcher keeps the compiles themselves within `jobs`.
   parallel_for(cells.size(), std::min(2 * jobs, 8U), [&](std::size_t i) {
     results[i] = build_cell(run, cells[i]);
-    progress.end_cell(results[i].cell, closing_text(results[i]));
+    progress.end_cell(results[i]);
   });
   for (const LeftOut& cell : skipped) {
     results.push_back({.cell = cell.cell,

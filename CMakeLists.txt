@@ -26,7 +26,7 @@ endforeach()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.cpp$")
 file(GLOB tables CONFIGURE_DEPENDS data/*.toml src/*/*.py src/*/*.html src/*/*.css src/*/*.js
-     python/kernelwheel/*.py)
+     src/*/*.sh python/kernelwheel/*.py)
 embed_files(${CMAKE_BINARY_DIR}/embedded_files.cpp ${tables})
 
 # Objects, not an archive, so that a function defined twice fails the link.

@@ -1,11 +1,12 @@
 #include "build/planned_project.h"
 
 #include "base/process.h"
+#include "base/program.h"
 #include "base/text.h"
 #include "build/cell_variables.h"
-#include "toolchain/cuda.h"
 #include "toolchain/python.h"
 #include "toolchain/torch_installation.h"
+#include "toolchain/vendor.h"
 
 namespace kw {
 namespace {
@@ -51,10 +52,17 @@ HostFacts examine_host(const Settings& settings, const std::vector<std::string>&
     if (const auto python = find_default_python(variables)) host.python = python->version;
   }
   if (settings.toolkit.empty()) {
-    if (const auto toolkits = find_cuda_toolkits(variables); !toolkits.empty())
-      host.toolkit = toolkits[0].toolkit;
+    if (const auto toolkit = find_default_toolkit(variables)) host.toolkit = toolkit->toolkit;
   }
   return host;
+}
+
+void require_own_version(const Project& project) {
+  const auto& wanted = project.own_requirement;
+  if (!wanted || wanted->specifiers.contains(Version::parse(own_version()))) return;
+  throw Error::usage(format("the project's build requires {}", *wanted),
+                     format("this is kernelwheel {}, and it builds with its own backend", own_version()),
+                     "run a kernelwheel of that version");
 }
 
 }  // namespace
@@ -73,6 +81,8 @@ PlannedProject::PlannedProject(const PlanRequest& request)
                        "name a folder or an sdist");
   }
   project_ = Project::load(folder);
+  require_own_version(project_);
+  if (!request.config_file.empty()) project_.config_file = absolute_path(request.config_file);
   config_ = Config::load({.project = folder,
                           .relative_to = is_sdist() ? fs::current_path() : folder,
                           .file = request.config_file,

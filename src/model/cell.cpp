@@ -11,7 +11,14 @@ std::string Cell::name() const {
 }
 
 std::string Cell::variant() const {
-  return expand_label(Settings().label, toolkit, torch);
+  return expand_label(Settings().label, toolkit, any_torch ? std::nullopt : torch);
+}
+
+std::vector<std::string> Cell::served_names() const {
+  std::vector<std::string> names;
+  names.reserve(also_serves.size());
+  for (const Cell& cell : also_serves) names.push_back(cell.name());
+  return names;
 }
 
 }  // namespace kw

@@ -23,11 +23,16 @@ struct Cell {
   bool gpu_archs_are_default = false;
   std::string label;
   Settings settings;
+  // Whether its wheel works with later torch releases too, so that its variant names none.
+  bool any_torch = false;
+  // The cells that are not built, as this one's wheel serves them. It is tested in each.
+  std::vector<Cell> also_serves;
 
   // "cp312-torch2.11.0-cu130-x86_64".
   std::string name() const;
   // "cu130torch2.11", whatever the label is.
   std::string variant() const;
+  std::vector<std::string> served_names() const;
 };
 
 }  // namespace kw

@@ -3,17 +3,25 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/extension.h"
+#include "model/toolkit_table.h"
 #include "model/torch_table.h"
 
 namespace kw {
 namespace {
+
+bool uses_torch(const Project& project, const Settings& settings) {
+  return project.uses_torch ||
+         std::ranges::any_of(settings.backend.extensions(), &Extension::uses_torch);
+}
 
 std::vector<Toolkit> toolkits_of(const Settings& settings, const HostFacts& host,
                                  std::vector<std::string>& notes) {
   if (!settings.toolkit.empty()) return settings.toolkit;
   if (!host.toolkit) {
     throw Error::usage("no toolkit is named, and none is installed",
-                       "there is no nvcc under CUDA_HOME, on PATH or in /usr/local/cuda",
+                       "there is no nvcc under CUDA_HOME, on PATH or in /usr/local/cuda, and no "
+"hipcc or mcc either",
                        "install CUDA or set CUDA_HOME; --toolkit cpu builds without one");
   }
   notes.push_back(format("no toolkit is named: using the installed {}", host.toolkit->title()));
@@ -65,7 +73,7 @@ std::vector<Cell> span_axes(const Settings& settings, const Project& project, co
     std::vector<std::optional<Version>> torches;
     if (settings.torch) {
       torches.assign(settings.torch->begin(), settings.torch->end());
-    } else if (project.uses_torch) {
+    } else if (uses_torch(project, settings)) {
       torches = {default_torch(toolkit, pythons, project)};
       notes.push_back(format("no torch is named: using {} for {}", *torches[0], toolkit.title()));
     }
@@ -82,7 +90,7 @@ std::vector<Cell> span_axes(const Settings& settings, const Project& project, co
 // An environment replaces the config's Python, torch and CPU axes, but must agree with flags.
 Cell cell_of(const GivenEnvironment& given, const Config& config, const Project& project) {
   const Settings& settings = config.settings();
-  const bool wants_torch = settings.torch ? !settings.torch->empty() : project.uses_torch;
+  const bool wants_torch = settings.torch ? !settings.torch->empty() : uses_torch(project, settings);
   const auto refuse = [&](const std::string& cause, const std::string& hint) {
     return Error::usage(format("--env {} cannot be used", given.interpreter), cause, hint);
   };
@@ -114,7 +122,7 @@ std::vector<Toolkit> toolkits_for(const GivenEnvironment& given,
   if (std::ranges::count(named, built_with) > 0) return {built_with};
   std::vector<Toolkit> usable = named;
   std::erase_if(usable, [&](const Toolkit& toolkit) {
-    return toolkit.vendor != Vendor::cpu && !toolkit.same_major(built_with);
+    return !builds_for_torch(toolkit, built_with);
   });
   if (!usable.empty()) return usable;
   throw Error::usage(

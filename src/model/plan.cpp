@@ -4,8 +4,10 @@
 #include <set>
 
 #include "base/text.h"
+#include "model/extension.h"
 #include "model/label.h"
 #include "model/policy.h"
+#include "model/shared_wheels.h"
 #include "model/toolkit_table.h"
 #include "model/torch_table.h"
 
@@ -73,6 +75,10 @@ std::optional<Obstacle> choose_torch_index(Cell& cell) {
     return Obstacle{format("torch {} has no Python {} build", *cell.torch, cell.python),
                     format("use --python with any of {}", join(release->pythons, ", "))};
   }
+  if (cell.toolkit.vendor == Vendor::dtk || cell.toolkit.vendor == Vendor::musa) {
+    return Obstacle{format("torch {} has no {} build", *cell.torch, cell.toolkit.title()),
+                    "set torch-index to the vendor's index, or build with --env"};
+  }
   const Toolkit& on_pypi = release->on_pypi.at(cell.cpu);
   if (!release->indexes.contains(cell.toolkit)) {
     return Obstacle{format("torch {} has no {} build", *cell.torch, cell.toolkit.title()),
@@ -104,6 +110,11 @@ std::optional<Obstacle> project_obstacle(const Cell& cell, const Project& projec
                              requirement, *cell.torch),
                       "use such a torch"};
     }
+  }
+  for (const Extension& extension : cell.settings.backend.extensions()) {
+    if (!extension.is_built_for(cell.toolkit.vendor)) continue;
+    if (const auto fault = extension.torch_fault(cell.torch))
+      return Obstacle{*fault, "use --torch with such a version"};
   }
   return std::nullopt;
 }
@@ -159,6 +170,7 @@ bool is_covered(const Cell& cell, const std::vector<Cell>& cells) {
 void keep_only(Plan& plan, const std::vector<std::string>& only) {
   std::vector<std::string> names(plan.cells.size());
   std::ranges::transform(plan.cells, names.begin(), &Cell::name);
+  for (const Cell& cell : plan.cells) std::ranges::move(cell.served_names(), std::back_inserter(names));
   std::set<std::string> chosen;
   for (const std::string& glob : only) {
     const auto matches = [&](const std::string& name) {
@@ -173,7 +185,10 @@ void keep_only(Plan& plan, const std::vector<std::string>& only) {
         left_out == plan.left_out.end() ? "" : left_out->reason,
         nearest ? format("did you mean {}?", *nearest) : "`kernelwheel plan` lists the cells");
   }
-  std::erase_if(plan.cells, [&](const Cell& cell) { return !chosen.contains(cell.name()); });
+  const auto is_chosen = [&](const Cell& cell) { return chosen.contains(cell.name()); };
+  std::erase_if(plan.cells, [&](const Cell& cell) {
+    return !is_chosen(cell) && std::ranges::none_of(cell.also_serves, is_chosen);
+  });
   plan.left_out.clear();
 }
 
@@ -210,6 +225,7 @@ Plan make_plan(const Config& config, const Project& project, const HostFacts& ho
     throw Error::usage("there is no cell to build", "overrides skip them all",
                        "narrow their `select`");
   choose_gpu_archs(plan);
+  if (project.uses_own_backend()) collapse_cells(plan, config);
   if (!only.empty()) keep_only(plan, only);
   return plan;
 }

@@ -16,7 +16,11 @@ void read_build_system(const Value& table, Project& project) {
     if (!requirement) {
       throw requires_list.error(format("\"{}\" is not a requirement", text), {}, "see PEP 508");
     }
-    project.build_requires.push_back(*requirement);
+    if (requirement->name == "kernelwheel") {
+      project.own_requirement = *requirement;
+    } else {
+      project.build_requires.push_back(*requirement);
+    }
   }
   if (const Value* backend = table.find("build-backend")) project.backend = backend->string();
   if (const Value* path = table.find("backend-path")) project.backend_path = path->strings();

@@ -1,6 +1,7 @@
 // What a Python project says about how it is built (PEP 517 and 518).
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,13 @@ struct Project {
   Specifiers requires_python;
   // Whether it asks for torch to build, or its setup.py or CMakeLists.txt uses it.
   bool uses_torch = false;
+
+  // Its build requirement on kernelwheel, which this program meets. It is not in build_requires.
+  std::optional<Requirement> own_requirement;
+  // The file given with --config, as an absolute path; empty if there is none.
+  fs::path config_file;
+
+  bool uses_own_backend() const { return backend == "kernelwheel.backend"; }
 
   static Project load(const fs::path& folder);
 };

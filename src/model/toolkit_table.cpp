@@ -53,6 +53,14 @@ const ToolkitFacts* find_toolkit_facts(const Toolkit& toolkit) {
   return found == known_toolkits().end() ? nullptr : &*found;
 }
 
+bool builds_for_torch(const Toolkit& toolkit, const Toolkit& built_with) {
+  // Hygon's torch gives the version of the HIP that DTK is forked from. Moore Threads' is a CPU
+  // build, with torch_musa beside it.
+  if (toolkit.vendor == Vendor::dtk && built_with.vendor == Vendor::rocm) return true;
+  if (toolkit.vendor == Vendor::musa && built_with.vendor == Vendor::cpu) return true;
+  return toolkit.vendor == Vendor::cpu || toolkit.same_major(built_with);
+}
+
 std::vector<GpuArch> parse_gpu_archs(const std::vector<std::string>& words) {
   // Each architecture, and whether any of its spellings asked for PTX.
   std::map<GpuArch, bool> wanted;

@@ -26,6 +26,9 @@ const std::vector<ToolkitFacts>& known_toolkits();
 // nullptr for a toolkit that the table does not know.
 const ToolkitFacts* find_toolkit_facts(const Toolkit& toolkit);
 
+// Whether `toolkit` can compile extensions for a torch that was built with `built_with`.
+bool builds_for_torch(const Toolkit& toolkit, const Toolkit& built_with);
+
 // Reads architectures, and names of generations such as "Hopper". Sorted, without repeats.
 std::vector<GpuArch> parse_gpu_archs(const std::vector<std::string>& words);
 

@@ -59,16 +59,11 @@ void Progress::withdraw(const std::string& name) {
 }
 
 void Progress::end_cell(const CellResult& result) {
-  end_cell(result.cell, closing_text(result));
   const std::lock_guard lock(mutex_);
   if (listener_ != nullptr) listener_->ended(result);
-}
-
-void Progress::end_cell(const std::string& cell, const std::string& text) {
-  const std::lock_guard lock(mutex_);
-  running_.erase(cell);
+  running_.erase(result.cell);
   ++ended_;
-  draw(text);
+  draw(closing_text(result));
 }
 
 void Progress::draw(const std::string& text) {

@@ -37,8 +37,6 @@ class Progress {
   void withdraw(const std::string& name);
   // Ends the cell, with its warnings and how it went.
   void end_cell(const CellResult& result);
-  // Ends the cell; `text` stays, and ends in a newline.
-  void end_cell(const std::string& cell, const std::string& text);
 
  private:
   struct Running {

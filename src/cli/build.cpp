@@ -4,23 +4,55 @@
 
 #include "base/terminal.h"
 #include "base/units.h"
+#include "build/job_files.h"
 #include "build/matrix_build.h"
 #include "build/report.h"
+#include "build/slurm_build.h"
 #include "cli/commands.h"
+#include "cli/job_arguments.h"
 #include "cli/matrix_options.h"
 #include "compile/settings.h"
 
 namespace kw {
 namespace {
 
-std::vector<CellResult> build_cells(const PlannedProject& planned, const Arguments& arguments) {
+// Those that a Slurm job needs too.
+std::vector<Option> cell_options() {
+  std::vector<Option> options = matrix_options();
+  options.insert(options.begin() + 1, {"--force", "", "Also build the cells that are up to date"});
+  options.push_back(
+      {"--verify-cache", "", "Build every cell, compile each hit again, and compare"});
+  return options;
+}
+
+std::vector<CellResult> build_here(const PlannedProject& planned, const Arguments& arguments,
+                                   ProgressListener* listener = nullptr) {
   const bool verify = arguments.has("--verify-cache");
   // The launchers inherit it through each backend.
   if (verify) setenv(cc::verify_variable, "1", 1);
-  return build_matrix(planned, verify || arguments.has("--force"));
+  return build_matrix(planned, verify || arguments.has("--force"), listener);
 }
 
-std::vector<CellResult> build_shard(const Arguments& arguments) {
+std::vector<CellResult> build_as_job(const fs::path& stem) {
+  const JobOrder order = read_job_order(stem);
+  JobEventWriter events(stem);
+  try {
+    Arguments arguments = take_job_arguments();
+    arguments.add("--only", order.cells);
+    arguments.add("--jobs", {std::to_string(order.jobs)});
+    std::vector<CellResult> results =
+        build_here(PlannedProject(plan_request(arguments)), arguments, &events);
+    for (const CellResult& result : results) {
+      if (result.status == CellResult::Status::skipped) events.ended(result);
+    }
+    return results;
+  } catch (const Error& error) {
+    events.refused(error);
+    throw;
+  }
+}
+
+std::vector<CellResult> build_as_asked(const Arguments& arguments) {
   PlanRequest request = plan_request(arguments);
   if (arguments.has("--shard")) {
     const Plan shard = plan_of_shard(PlannedProject(request).plan(), arguments);
@@ -28,12 +60,16 @@ std::vector<CellResult> build_shard(const Arguments& arguments) {
     for (const Cell& cell : shard.cells) request.only.push_back(cell.name());
     if (request.only.empty()) return {};
   }
-  return build_cells(PlannedProject(request), arguments);
+  const PlannedProject planned(request);
+  if (planned.config().settings().cluster.executor == ClusterSettings::Executor::slurm)
+    return build_on_slurm(planned, variables_with_arguments(arguments, cell_options()));
+  return build_here(planned, arguments);
 }
 
 int run_build(const Arguments& arguments) {
   const Stopwatch stopwatch;
-  const std::vector<CellResult> results = build_shard(arguments);
+  const auto job = arguments.get("--slurm-job");
+  const std::vector<CellResult> results = job ? build_as_job(*job) : build_as_asked(arguments);
   print(Stream::out, arguments.has("--json")
                          ? results_json(results, stopwatch.seconds())
                          : results_text(results, stopwatch.seconds(), uses_colour(Stream::out)));
@@ -43,11 +79,9 @@ int run_build(const Arguments& arguments) {
 }  // namespace
 
 Command build_command() {
-  std::vector<Option> options = matrix_options();
-  options.insert(options.begin() + 1, {"--force", "", "Also build the cells that are up to date"});
-  options.push_back(
-      {"--verify-cache", "", "Build every cell, compile each hit again, and compare"});
+  std::vector<Option> options = cell_options();
   options.push_back(shard_option());
+  options.push_back({"--slurm-job", "PATH", "Not for users: what --executor slurm runs on a node"});
   return {"build", "Build, finish and test a wheel for every cell of the matrix", options,
           run_build};
 }

@@ -33,11 +33,12 @@ std::vector<CellResult> build_here(const PlannedProject& planned, const Argument
   return build_matrix(planned, verify || arguments.has("--force"), listener);
 }
 
-std::vector<CellResult> build_as_job(const fs::path& stem) {
+// A job in a container has its arguments on its command line, and passes them as `own`.
+std::vector<CellResult> build_as_job(const fs::path& stem, const Arguments* own = nullptr) {
   const JobOrder order = read_job_order(stem);
   JobEventWriter events(stem);
   try {
-    Arguments arguments = take_job_arguments();
+    Arguments arguments = own != nullptr ? *own : take_job_arguments();
     arguments.add("--only", order.cells);
     arguments.add("--jobs", {std::to_string(order.jobs)});
     std::vector<CellResult> results =
@@ -53,6 +54,8 @@ std::vector<CellResult> build_as_job(const fs::path& stem) {
 }
 
 std::vector<CellResult> build_as_asked(const Arguments& arguments) {
+  if (const auto stem = arguments.get("--slurm-job")) return build_as_job(*stem);
+  if (const auto stem = arguments.get("--container-job")) return build_as_job(*stem, &arguments);
   PlanRequest request = plan_request(arguments);
   if (arguments.has("--shard")) {
     const Plan shard = plan_of_shard(PlannedProject(request).plan(), arguments);
@@ -68,8 +71,7 @@ std::vector<CellResult> build_as_asked(const Arguments& arguments) {
 
 int run_build(const Arguments& arguments) {
   const Stopwatch stopwatch;
-  const auto job = arguments.get("--slurm-job");
-  const std::vector<CellResult> results = job ? build_as_job(*job) : build_as_asked(arguments);
+  const std::vector<CellResult> results = build_as_asked(arguments);
   print(Stream::out, arguments.has("--json")
                          ? results_json(results, stopwatch.seconds())
                          : results_text(results, stopwatch.seconds(), uses_colour(Stream::out)));
@@ -82,6 +84,7 @@ Command build_command() {
   std::vector<Option> options = cell_options();
   options.push_back(shard_option());
   options.push_back({"--slurm-job", "PATH", "Not for users: what --executor slurm runs on a node"});
+  options.push_back({"--container-job", "PATH", "Not for users: what runs in a cell's container"});
   return {"build", "Build, finish and test a wheel for every cell of the matrix", options,
           run_build};
 }

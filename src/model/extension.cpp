@@ -198,8 +198,9 @@ Extension read_extension(const Value& table) {
     } else if (item.key == "when") {
       for (const Value& rule : items_of(item)) extension.rules.push_back(read_rule(rule));
     } else {
-      read_option(item, extension.rules[0].options,
-                  {"name", "binding", "vendor", "limited-api", "torch-target", "translate", "when"});
+      read_option(
+          item, extension.rules[0].options,
+          {"name", "binding", "vendor", "limited-api", "torch-target", "translate", "when"});
     }
   }
   if (!has_binding) {
@@ -220,8 +221,9 @@ ExtensionOptions merge(const std::vector<ExtensionRule>& rules, const Extension&
   ExtensionOptions options;
   for (const ExtensionRule& rule : rules) {
     // A nightly such as 2.9.0a0+git1234567 counts as its release.
-    const bool torch_fits = rule.torch.empty() || (extension.uses_torch() && circumstances.torch &&
-                                                   rule.torch.contains(circumstances.torch->base()));
+    const bool torch_fits =
+        rule.torch.empty() || (extension.uses_torch() && circumstances.torch &&
+                               rule.torch.contains(circumstances.torch->base()));
     if (torch_fits && admits(rule.vendors, circumstances.vendor) &&
         admits(rule.bindings, extension.binding)) {
       options.add(rule.options);
@@ -288,7 +290,13 @@ WheelReach reach_of(const std::vector<Extension>& extensions, const PythonVersio
   std::optional<PythonVersion> newest_limited;
   bool one_python = false;
   for (const Extension& extension : extensions) {
-    if (!extension.is_built_for(circumstances.vendor) || !extension.is_module()) continue;
+    if (!extension.is_built_for(circumstances.vendor)) continue;
+    // Any binding may link torch by hand.
+    for (const std::string& library : extension.options_for(circumstances).libraries) {
+      reach.any_torch &= extension.binding == Binding::torch_stable ||
+                         !(library.starts_with("torch") || library.starts_with("c10"));
+    }
+    if (!extension.is_module()) continue;
     const auto limited = extension.limited_api_for(python, circumstances.torch);
     newest_limited = std::max(newest_limited, limited);
     one_python |= !limited;

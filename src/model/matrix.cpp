@@ -21,7 +21,7 @@ std::vector<Toolkit> toolkits_of(const Settings& settings, const HostFacts& host
   if (!host.toolkit) {
     throw Error::usage("no toolkit is named, and none is installed",
                        "there is no nvcc under CUDA_HOME, on PATH or in /usr/local/cuda, and no "
-"hipcc or mcc either",
+                       "hipcc or mcc either",
                        "install CUDA or set CUDA_HOME; --toolkit cpu builds without one");
   }
   notes.push_back(format("no toolkit is named: using the installed {}", host.toolkit->title()));
@@ -90,7 +90,8 @@ std::vector<Cell> span_axes(const Settings& settings, const Project& project, co
 // An environment replaces the config's Python, torch and CPU axes, but must agree with flags.
 Cell cell_of(const GivenEnvironment& given, const Config& config, const Project& project) {
   const Settings& settings = config.settings();
-  const bool wants_torch = settings.torch ? !settings.torch->empty() : uses_torch(project, settings);
+  const bool wants_torch =
+      settings.torch ? !settings.torch->empty() : uses_torch(project, settings);
   const auto refuse = [&](const std::string& cause, const std::string& hint) {
     return Error::usage(format("--env {} cannot be used", given.interpreter), cause, hint);
   };
@@ -121,9 +122,8 @@ std::vector<Toolkit> toolkits_for(const GivenEnvironment& given,
   const Toolkit& built_with = given.torch_toolkit;
   if (std::ranges::count(named, built_with) > 0) return {built_with};
   std::vector<Toolkit> usable = named;
-  std::erase_if(usable, [&](const Toolkit& toolkit) {
-    return !builds_for_torch(toolkit, built_with);
-  });
+  std::erase_if(usable,
+                [&](const Toolkit& toolkit) { return !builds_for_torch(toolkit, built_with); });
   if (!usable.empty()) return usable;
   throw Error::usage(
       format("--env {} cannot be used with {}", given.interpreter, named[0].title()),

@@ -170,7 +170,8 @@ bool is_covered(const Cell& cell, const std::vector<Cell>& cells) {
 void keep_only(Plan& plan, const std::vector<std::string>& only) {
   std::vector<std::string> names(plan.cells.size());
   std::ranges::transform(plan.cells, names.begin(), &Cell::name);
-  for (const Cell& cell : plan.cells) std::ranges::move(cell.served_names(), std::back_inserter(names));
+  for (const Cell& cell : plan.cells)
+    std::ranges::move(cell.served_names(), std::back_inserter(names));
   std::set<std::string> chosen;
   for (const std::string& glob : only) {
     const auto matches = [&](const std::string& name) {

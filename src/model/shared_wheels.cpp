@@ -58,7 +58,9 @@ bool serves_every_torch(const Cell& cell, const std::vector<Cell>& cells, const 
 }  // namespace
 
 void collapse_cells(Plan& plan, const Config& config) {
-  const auto is_declared = [](const Cell& cell) { return cell.settings.backend.declared != nullptr; };
+  const auto is_declared = [](const Cell& cell) {
+    return cell.settings.backend.declared != nullptr;
+  };
   if (!std::ranges::all_of(plan.cells, is_declared)) return;
   for (Cell& cell : plan.cells) {
     cell.any_torch = serves_every_torch(cell, plan.cells, config);
@@ -68,7 +70,8 @@ void collapse_cells(Plan& plan, const Config& config) {
   std::vector<std::vector<Cell>> groups;
   for (Cell& cell : plan.cells) {
     const WheelRecipe recipe = recipe_of(cell, config);
-    const auto index = static_cast<std::size_t>(std::ranges::find(recipes, recipe) - recipes.begin());
+    const auto index =
+        static_cast<std::size_t>(std::ranges::find(recipes, recipe) - recipes.begin());
     if (index == recipes.size()) {
       recipes.push_back(recipe);
       groups.emplace_back();

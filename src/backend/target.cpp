@@ -1,0 +1,182 @@
+#include "backend/target.h"
+
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "backend/sources.h"
+#include "base/text.h"
+#include "model/cell.h"
+#include "model/toolkit_table.h"
+
+namespace kw {
+namespace {
+
+using Vendors = std::vector<const GpuVendor*>;
+
+Error no_toolkit(const Vendors& vendors, const std::string& cause) {
+  std::set<std::string> variables;
+  for (const GpuVendor* vendor : vendors) variables.insert(vendor->names().root_variables[0]);
+  return Error("no toolkit was found", cause,
+               format("set {}; {}=cpu builds without device code", join(variables, " or "),
+                      toolkit_variable));
+}
+
+std::optional<InstalledToolkit> requested_toolkit(const BackendJob& job) {
+  const std::vector<Vendor> named = vendors_named(job.toolkit);
+  if (named == std::vector{Vendor::cpu}) return std::nullopt;
+  if (named.empty()) return require_vendor_toolkit(Toolkit::parse(job.toolkit), job.variables);
+  for (const Vendor vendor : named) {
+    const auto found = find_gpu_vendor(vendor)->find(job.variables);
+    if (!found.empty()) return found[0];
+  }
+  throw no_toolkit({find_gpu_vendor(named[0])}, format("{} was asked for", job.toolkit));
+}
+
+// Whether the project has anything to compile for that vendor's GPUs.
+bool has_work_for(const BackendJob& job, const Circumstances& circumstances) {
+  return std::ranges::any_of(
+      job.config.settings().backend.extensions(), [&](const Extension& each) {
+        if (!each.is_built_for(circumstances.vendor)) return false;
+        const FoundSources found = find_sources(job.project, each, each.options_for(circumstances));
+        return !each.is_built_for(Vendor::cpu) ||
+               std::ranges::any_of(sources_for(found.sources, circumstances.vendor),
+                                   is_device_source);
+      });
+}
+
+// Keeps the items that pass, unless none does.
+void prefer(auto& items, const auto& test) {
+  if (std::ranges::any_of(items, test)) std::erase_if(items, std::not_fn(test));
+}
+
+std::optional<InstalledToolkit> choose_toolkit(const BackendJob& job, const BuildTarget& target) {
+  if (!job.toolkit.empty()) return requested_toolkit(job);
+  const std::vector<Toolkit>& listed = job.config.settings().toolkit;
+  if (listed == std::vector{Toolkit()}) return std::nullopt;
+  Vendors vendors = gpu_vendors();
+  std::erase_if(vendors, [&](const GpuVendor* vendor) {
+    return !has_work_for(job, {vendor->names().vendor, target.circumstances().torch});
+  });
+  if (vendors.empty()) return std::nullopt;
+  if (const auto& torch = target.torch) {
+    std::erase_if(vendors, [&](const GpuVendor* vendor) {
+      const Vendor id = vendor->names().vendor;
+      if (id == Vendor::musa && !target.packages.contains("torch-musa")) return true;
+      return !builds_for_torch({id, torch->toolkit.major}, torch->toolkit);
+    });
+    if (vendors.empty()) {
+      throw Error("the project's device code cannot be built for this torch",
+                  format("torch {} is built for {}", torch->version, torch->toolkit.title()),
+                  format("install a torch for your GPU; {}=cpu builds without device code",
+                         toolkit_variable));
+    }
+  }
+
+  std::vector<InstalledToolkit> found;
+  for (const GpuVendor* vendor : vendors)
+    std::ranges::move(vendor->find(job.variables), std::back_inserter(found));
+  if (found.empty()) throw no_toolkit(vendors, "the project has device code");
+  const auto vendor_of = [](const InstalledToolkit& one) {
+    return find_gpu_vendor(one.toolkit.vendor);
+  };
+  const auto is_named = [&](const InstalledToolkit& one) {
+    return vendor_of(one)->is_named_by(job.variables);
+  };
+  prefer(found, is_named);
+  prefer(found, [&](const InstalledToolkit& one) {
+    return job.variables.get(vendor_of(one)->names().arch_variable).has_value();
+  });
+  prefer(found, [&](const InstalledToolkit& one) {
+    return std::ranges::count(listed, one.toolkit.vendor, &Toolkit::vendor) > 0;
+  });
+  if (is_named(found[0]) && vendor_of(found[0]) != vendor_of(found.back())) {
+    throw Error::usage("the variables name more than one toolkit",
+                       format("{} in {}, and {} in {}", found[0].toolkit.title(), found[0].root,
+                              found.back().toolkit.title(), found.back().root),
+                       format("choose with {}={}, or unset the other's variable", toolkit_variable,
+                              found.back().toolkit));
+  }
+  if (target.torch && !is_named(found[0])) {
+    prefer(found, [&](const InstalledToolkit& one) {
+      return builds_for_torch(one.toolkit, target.torch->toolkit);
+    });
+  }
+  return found[0];
+}
+
+void require_fitting_torch(const BuildTarget& target) {
+  const Circumstances circumstances = target.circumstances();
+  for (const Extension& extension : target.settings.backend.extensions()) {
+    if (!extension.is_built_for(circumstances.vendor)) continue;
+    if (const auto fault = extension.torch_fault(circumstances.torch))
+      throw Error(*fault, {}, format("install such a torch for {}", target.python.executable));
+  }
+  if (!target.torch || !target.toolkit) return;
+  if (builds_for_torch(target.toolkit->toolkit, target.torch->toolkit)) return;
+  throw Error(
+      format("the toolkit is {}, but torch {} is built for {}", target.toolkit->toolkit.title(),
+             target.torch->version, target.torch->toolkit.title()),
+      {},
+      "use a toolkit of torch's major version; with --no-build-isolation the build takes "
+      "the torch that you installed");
+}
+
+}  // namespace
+
+Circumstances BuildTarget::circumstances() const {
+  return {toolkit ? toolkit->toolkit.vendor : Vendor::cpu,
+          torch ? std::optional(torch->version.without_local()) : std::nullopt};
+}
+
+BuildTarget find_target(const BackendJob& job) {
+  BuildTarget target{.python = probe_interpreter(job.python, job.variables)};
+  target.packages = list_packages(target.python.import_path);
+  if (std::ranges::any_of(job.config.settings().backend.extensions(), &Extension::uses_torch))
+    target.torch = find_torch(target.packages);
+  target.toolkit = choose_toolkit(job, target);
+  const Cell cell{target.python.version, target.circumstances().torch,
+                  target.toolkit ? target.toolkit->toolkit : Toolkit(), own_cpu_arch()};
+  target.cell = job.variables.get(backend_launcher_variable)
+                    ? job.variables.get("KERNELWHEEL_CELL").value_or(cell.name())
+                    : cell.name();
+  target.settings = job.config.settings_for(target.cell);
+  require_fitting_torch(target);
+  return target;
+}
+
+std::vector<GpuArch> choose_archs(const BuildTarget& target) {
+  const Toolkit& toolkit = target.toolkit->toolkit;
+  const ToolkitFacts* known = find_toolkit_facts(toolkit);
+  const ToolkitFacts facts = known != nullptr ? *known : ToolkitFacts{toolkit};
+  const std::string hint =
+      format("name them in {}, or with -C gpu-arch=LIST", target.vendor().names().arch_variable);
+  const std::vector<GpuArch>& asked = target.settings.gpu_arch;
+  if (asked.empty()) {
+    if (facts.default_archs.empty()) {
+      throw Error::usage("no GPU architecture is named",
+                         format("{} has no default architectures", toolkit.title()), hint);
+    }
+    tell_builder(format("no GPU architecture is named: using the default for {}, {}",
+                        toolkit.title(), join(facts.default_archs, " ")));
+    return facts.default_archs;
+  }
+  std::vector<GpuArch> archs;
+  for (const GpuArch& arch : asked) {
+    if (facts.compiles_for(arch)) {
+      archs.push_back(arch);
+    } else if (arch.belongs_to(toolkit.vendor)) {
+      const std::string fault = format("{} does not compile for {}", toolkit.title(), arch.name());
+      if (target.settings.toolkit.size() < 2) throw Error::usage(fault, {}, hint);
+      tell_builder(fault + ", so that is left out");
+    }
+  }
+  if (archs.empty()) {
+    throw Error::usage(format("no GPU architecture of {} is named", toolkit.title()),
+                       format("gpu-arch is {}", join(asked, " ")), hint);
+  }
+  tell_builder(format("compiling for {}", join(archs, " ")));
+  return archs;
+}
+
+}  // namespace kw

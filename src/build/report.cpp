@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/json.h"
 #include "base/log.h"
@@ -63,7 +64,8 @@ Json cell_json(const Cell& cell) {
           {"label", cell.label},
           {"platform", or_null(cell.settings.platform.value_or(""))},
           {"torch_index", or_null(hide_credentials(cell.torch_index))},
-          {"env", or_null(cell.environment)}};
+          {"env", or_null(cell.environment)},
+          {"also_serves", cell.served_names()}};
 }
 
 std::string plan_text(const Plan& plan, bool colour) {
@@ -111,8 +113,11 @@ std::string github_matrix(const Plan& plan) {
   }
   Json jobs = Json::array();
   for (const CellGroup& group : groups) {
-    std::vector<PythonVersion> pythons(group.cells.size());
-    std::ranges::transform(group.cells, pythons.begin(), &Cell::python);
+    std::set<PythonVersion> pythons;
+    for (const Cell& cell : group.cells) {
+      pythons.insert(cell.python);
+      for (const Cell& served : cell.also_serves) pythons.insert(served.python);
+    }
     const Cell& cell = group.cells.front();
     jobs.push_back({{"group", group.name},
                     {"cells", join(group.cell_names(), ",")},

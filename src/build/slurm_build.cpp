@@ -118,10 +118,10 @@ class SlurmBuild : private ProgressListener {
     std::vector<std::string> options = cluster_.sbatch_options;
     const std::string limit = cluster_.max_jobs > 0 ? format("%{}", cluster_.max_jobs) : "";
     // A job that Slurm itself ran again would repeat cells, and hide that it was lost.
-    options.insert(options.end(), {format("--array=0-{}{}", count - 1, limit), "--nodes=1",
-                                   "--ntasks=1", format("--cpus-per-task={}", cpus()),
-                                   "--no-requeue", 
-  format("--output={}/%a.log", replace_all(folder.native(), "%", "%%"))});
+    options.insert(options.end(),
+                   {format("--array=0-{}{}", count - 1, limit), "--nodes=1", "--ntasks=1",
+                    format("--cpus-per-task={}", cpus()), "--no-requeue",
+                    format("--output={}/%a.log", replace_all(folder.native(), "%", "%%"))});
     const std::uint64_t memory = cluster_.memory.value_or(cpus() * default_memory_per_cpu);
     if (memory > 0) options.push_back(format("--mem={}M", ((memory - 1) >> 20U) + 1));
     return options;
@@ -293,7 +293,8 @@ void warn_of_mixed_sources(std::vector<CellResult>& results) {
 std::vector<CellResult> build_on_slurm(const PlannedProject& planned, const Variables& variables) {
   if (const fs::path& out = planned.config().settings().out; contains(out.native(), "\\")) {
     throw Error::usage(format("the folder {} cannot be used", out),
-                       "sbatch takes the backslashes out of a log's path", "choose another with --out");
+                       "sbatch takes the backslashes out of a log's path",
+                       "choose another with --out");
   }
   print(Stream::err, plan_remarks(planned.plan()));
   std::vector<CellResult> results = SlurmBuild(planned, variables).run();

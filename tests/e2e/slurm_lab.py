@@ -82,9 +82,10 @@ class Slurm:
         """The states of those that wait or run."""
         return sorted(self.run("squeue", "--noheader", "--array", "--format=%T").split())
 
-    def kill(self, pid):
-        """By its id as the job sees it."""
-        self.run("nsenter", f"--pid={self.namespaces}/pid_for_children", "sh", "-c", f"kill -9 {pid}")
+    def kill(self, pid, signal="KILL"):
+        """By its id as the jobs and the daemons see it."""
+        enter = ["nsenter", f"--pid={self.namespaces}/pid_for_children"]
+        self.run(*enter, "sh", "-c", f"kill -s {signal} {int(pid)}")
 
 
 @contextmanager
@@ -111,7 +112,9 @@ def running_slurm():
         wait_until(lambda: (folder / "started").exists() or holder.poll() is not None, explain)
         assert holder.poll() is None, explain()
         slurm = Slurm(folder, holder)
-        wait_until(lambda: slurm.run("sinfo", "-hN", "--format=%t").split() == ["idle"] * 2, explain)
+        wait_until(
+            lambda: slurm.run("sinfo", "-hN", "--format=%t").split() == ["idle"] * 2, explain
+        )
         yield slurm
     finally:
         holder.stdin.close()

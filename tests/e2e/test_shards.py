@@ -8,7 +8,7 @@ import subprocess
 import textwrap
 
 import pytest
-from conftest import BINARY, ROOT
+from conftest import ROOT
 from dev_cache import conda_prefix
 from tiny_project import CPU, cells_of, make_project
 

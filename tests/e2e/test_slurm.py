@@ -18,9 +18,9 @@ import json, time
 cell, hold = os.environ["KERNELWHEEL_CELL"], pathlib.Path(os.environ["HOLD"])
 if "-cpu-" in cell:
     os.remove("csrc/kernel.cu")
+job = {name: value for name, value in os.environ.items() if "SLURM" in name}
 with open(hold / "visits", "a") as visits:
-    visits.write(json.dumps({"cell": cell, **{k: v for k, v in os.environ.items() if "SLURM" in k}}))
-    visits.write("\\n")
+    visits.write(json.dumps({"cell": cell, **job}) + "\\n")
 while (hold / cell).exists():
     time.sleep(0.1)
 assert not (hold / f"{cell}.fails").exists(), "this cell is broken"
@@ -211,6 +211,33 @@ def test_a_job_that_is_lost_too_often_fails_its_cells_but_a_failed_cell_is_not_r
     assert Path(first["error"]["hint"].removeprefix("its log is ")).is_file()
     assert "this cell is broken" in second["error"]["cause"]
     assert [len(site.visits(cell)) for cell in (lost, broken)] == [2, 1]
+
+
+def test_a_controller_that_is_silent_for_a_while_loses_no_job(slurm, site):
+    hold = site.hold / f"cp312-cpu-{CPU}"
+    hold.touch()
+    process = site.start()
+    site.wait_for_visit(process, hold.name)
+    controller = (slurm.folder / "slurmctld.pid").read_text()
+    slurm.kill(controller, "STOP")
+    try:
+        assert any("slurm: no answer, so still waiting" in line for line in process.stderr)
+    finally:
+        slurm.kill(controller, "CONT")
+    hold.unlink()
+    assert statuses(finish(process)) == ["built"]
+    assert len(site.visits()) == 1
+
+
+def test_a_source_that_is_edited_between_two_jobs_is_noticed(site):
+    hold = site.hold / f"cp312-cpu-{CPU}"
+    hold.touch()
+    process = site.start("--toolkit=cpu,cuda-13.0", "--slurm-max-jobs=1")
+    site.wait_for_visit(process, hold.name)
+    (site.folder / "project/tiny/new.py").touch()
+    hold.unlink()
+    for cell in cells_of(finish(process)):
+        assert "the source changed while the jobs ran" in cell["warnings"][-1]
 
 
 def test_no_secret_reaches_a_script_a_log_or_the_queue(slurm, site):

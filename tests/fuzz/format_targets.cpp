@@ -1,0 +1,122 @@
+#include "format/deflate_samples.h"
+#include "format/device_scanner.h"
+#include "format/elf_patch.h"
+#include "format/elf_symbols.h"
+#include "format/fatbin.h"
+#include "format/offload_bundle.h"
+#include "format/wheel.h"
+#include "format/zip_member.h"
+#include "targets.h"
+
+namespace kw::fuzz {
+namespace {
+
+// Of output; more would only be slow.
+constexpr std::uint64_t most_bytes = 1U << 20U;
+
+void zip(std::string_view input) {
+  const fs::path path = as_file("p-1-py3-none-any.whl", input);
+  const ZipReader reader(path);
+  for (const ZipEntry& entry : reader.entries()) {
+    std::string whole;
+    if (!accepts([&] { whole = read_member(reader, entry, most_bytes); })) continue;
+    const std::size_t half = whole.size() / 2;
+    require(text_of(MemberSource(reader, entry).read_bytes(half, whole.size() - half)) ==
+                whole.substr(half),
+            "a member is the same at an offset as in a stream");
+  }
+  Wheel(path).read_record();
+}
+
+void deflate_stream(std::string_view input) {
+  const MemorySource source(bytes_of(input));
+  ByteBuffer ours;
+  bool finished = false;
+  accepts([&] {
+    const auto keep = [&](Bytes piece) { append(ours, piece); };
+    finished = walk_deflate(source, {}, {.max_size = most_bytes, .spacing = 4096}, keep).finished;
+  });
+  const auto zlibs = zlib_inflate(bytes_of(input), most_bytes);
+  require(finished == zlibs.has_value(), "we take just the streams that zlib takes");
+  require(!finished || ours == *zlibs, "we inflate as zlib does");
+  guess_checkpoint(source, input.size() / 2);
+}
+
+void elf(std::string_view input) {
+  const MemorySource source(bytes_of(input));
+  identify_elf(source);
+  const ElfFile file = read_elf(source);
+  accepts([&] { file.x86_64_level(); });
+  accepts([&] { for_each_dynamic_symbol(source, file, [](const ElfSymbol&) {}); });
+  ElfChanges changes{.soname = "libnew.so", .run_path = {{"$ORIGIN/lib"}}};
+  changes.strip = input.size() % 2 == 0;
+  if (!file.needed.empty()) changes.renamed_libraries[file.needed[0]] = "librenamed.so";
+  const FileEdit edit = patch_elf(source, file, changes);
+  if (edit.size() > most_bytes) return;
+  ByteBuffer patched(edit.size());
+  edit.read(source, 0, patched);
+  read_elf(MemorySource(patched));
+}
+
+std::string scan_in_pieces(std::string_view input, std::size_t piece) {
+  DeviceScanner scanner;
+  for (std::size_t at = 0; at < input.size(); at += piece) scanner.feed(input.substr(at, piece));
+  const DeviceCode code =
+      scanner.finish({{input.starts_with('P') ? ".nv_fatbin" : ".hip_fatbin", 0, input.size()}});
+  std::string found = std::to_string(code.unread.size());
+  for (const DeviceUnit& unit : code.units) {
+    for (const DeviceImage& image : unit.images) found += " " + image.target;
+  }
+  return found;
+}
+
+void device_code(std::string_view input) {
+  require(scan_in_pieces(input, input.size() + 1) == scan_in_pieces(input, 61),
+          "what is found does not depend on the pieces");
+}
+
+void fatbin(std::string_view input) {
+  if (!fatbin_size(input) || input.size() < kFatbinHeaderSize) return;
+  DeviceUnit unit;
+  const std::string_view entry = input.substr(kFatbinHeaderSize);
+  const auto size = read_fatbin_entry(entry, entry.size(), unit);
+  require(!size || (*size > 0 && *size <= entry.size()), "an entry fits its room");
+}
+
+void offload_bundle(std::string_view input) {
+  read_offload_bundle(input);
+}
+
+void record(std::string_view input) {
+  const std::vector<RecordRow> rows = parse_record(input);
+  require(accepts([&] { require(parse_record(format_record(rows)) == rows, "RECORD reads back"); }),
+          "a RECORD that we wrote is valid");
+}
+
+void metadata(std::string_view input) {
+  MetadataFile file{std::string(input)};
+  const std::vector<std::string> names = file.all("Name");
+  file.set("Version", {"2.0"});
+  require(file.all("version") == std::vector<std::string>{"2.0"}, "a header reads back");
+  require(file.all("Name") == names, "other headers stay");
+}
+
+void wheel_name(std::string_view input) {
+  require(WheelName::parse(input).str() == input, "a name reads back");
+}
+
+}  // namespace
+
+Targets format_targets() {
+  return {{"zip", zip},
+          {"deflate", deflate_stream},
+          {"elf", elf},
+          {"device-code", device_code},
+          {"fatbin", fatbin},
+          {"offload-bundle", offload_bundle},
+          {"record", record},
+          {"metadata", metadata},
+          {"wheel-name", wheel_name}};
+}
+
+}  // namespace kw::fuzz

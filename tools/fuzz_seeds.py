@@ -1,0 +1,95 @@
+"""The fuzzers' first inputs: the unit tests' strings, the examples, and what compilers make."""
+
+import io
+import re
+import subprocess
+import tempfile
+import zipfile
+import zlib
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+LIBRARY = b"#include <stdio.h>\nint answer(void) { return puts(__FILE__); }\n"
+KERNEL = b"__attribute__((global)) void fill(int* out) { *out = 1; }\n"
+METADATA = b"Metadata-Version: 2.1\nName: p\nVersion: 1\nLicense: a\n  b\n\nVersion: in the text\n"
+RECORD = b'p/a.py,sha256=47DEQpj8HBSa,0\n"p/b,""c"".py",sha256=x,1\r\np-1.dist-info/RECORD,,\n'
+
+
+def strings_of(*patterns: str) -> list[bytes]:
+    text = b"".join(path.read_bytes() for each in patterns for path in ROOT.glob(each))
+    return sorted(set(re.findall(rb'"((?:[^"\\\n]|\\.)+)"', text)))
+
+
+def files_of(*patterns: str) -> list[bytes]:
+    return [path.read_bytes() for each in patterns for path in sorted(ROOT.glob(each))]
+
+
+def run(command: str, name: str, source: bytes) -> tuple[bytes, bytes]:
+    """The file that a compiler writes for the source, and what it prints."""
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / name).write_bytes(source)
+        result = subprocess.run(
+            [*command.split(), name, "-o", "out"], cwd=folder, capture_output=True, check=True
+        )
+        out = Path(folder) / "out"
+        return out.read_bytes() if out.exists() else b"", result.stderr
+
+
+def wheel(method: int, zip64: bool) -> bytes:
+    members = {"METADATA": METADATA, "WHEEL": b"Tag: py3-none-any\n", "RECORD": RECORD}
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", method) as archive:
+        for name, data in members.items():
+            with archive.open(f"p-1.dist-info/{name}", "w", force_zip64=zip64) as member:
+                member.write(data)
+    return buffer.getvalue()
+
+
+def deflated(data: bytes, level: int) -> bytes:
+    return zlib.compress(data, level)[2:-4]
+
+
+def make_seeds() -> dict[str, list[bytes]]:
+    """By target."""
+    link = "gcc -shared -fPIC -Wl,-soname,liba.so,-rpath,/a/b,-z,noseparate-code,-z,norelro"
+    libraries = [run(f"{link} {more}", "a.c", LIBRARY)[0] for more in ["", "-s", "-fuse-ld=mold"]]
+    nvcc = "nvcc -gencode=arch=compute_90,code=[sm_90,compute_90]"
+    fatbins = [
+        run(f"{nvcc} -fatbin {more}", "k.cu", KERNEL)[0]
+        for more in ["--no-compress", "-Xfatbin=-compress-all", "--compress-mode=speed"]
+    ]
+    hip = "clang-19 -c -nogpulib -nogpuinc --offload-arch=gfx90a:xnack- --offload-device-only"
+    bundles = [run(f"{hip} {more}", "k.hip", KERNEL)[0] for more in ["", "--offload-compress"]]
+    steps = "/kernelwheel/steps"
+    plan = run(f"{nvcc} -c --dryrun --keep --keep-dir=/tmp", "k.cu", KERNEL)[1]
+    plan = plan.replace(b"/tmp/", f"{steps}/".encode())
+    plan = plan.replace(b'"out"', f'"{steps}/kernelwheel.out"'.encode())
+    model = strings_of("tests/unit/model/*.cpp")
+    compiles = strings_of("tests/unit/compile/*.cpp")
+    sources = files_of("examples/saxpy/csrc/*")
+    return {
+        "zip": [wheel(method, zip64) for method in (0, 8) for zip64 in (False, True)],
+        "deflate": [deflated(data, level) for data in [b"aaaa", *sources] for level in (0, 1, 9)],
+        "elf": libraries,
+        "device-code": fatbins + bundles,
+        "fatbin": fatbins,
+        "offload-bundle": bundles,
+        "record": [RECORD],
+        "metadata": [METADATA, METADATA.replace(b"\n", b"\r\n")],
+        "wheel-name": strings_of("tests/unit/format/wheel_test.cpp"),
+        "version": model,
+        "requirement": model,
+        "spelling": model,
+        "config": files_of("examples/*/pyproject.toml"),
+        "command-line": compiles + plan.splitlines(),
+        "depfile": [run("gcc -M", "a b$#.c", LIBRARY)[0]],
+        "source": [*sources, *compiles, run("gcc -E", "a.c", b"#include <stddef.h>\n")[0]],
+        "nvcc-plan": [plan],
+        "compiler-output": [
+            run("gcc -v -c", "a.c", LIBRARY)[1],
+            b"a.cu(3): error: no\n  x\nTraceback (most recent call last):\nValueError: x\n",
+        ],
+        "cache-entry": [b"KWC1\x28\xb5\x2f\xfd\x24\x21", b"\x01a\x00\x01\x02bc"],
+        "team-address": [b"/cache", b"redis://user:pass%40@[::1]:6379/2", b"redis://localhost"],
+    }

@@ -1,6 +1,7 @@
 #include "check/check.h"
 
 #include <algorithm>
+#include <set>
 
 #include "check/contents.h"
 #include "check/environment.h"
@@ -26,6 +27,14 @@ std::optional<Contents> open_wheel(const fs::path& path, Findings& findings) {
   }
 }
 
+std::optional<unsigned> sole_cuda_major(const Contents& contents) {
+  std::set<unsigned> majors;
+  for (const CheckedBinary& binary : contents.binaries) {
+    if (const auto major = linked_cuda_major(binary)) majors.insert(*major);
+  }
+  return majors.size() == 1 ? std::optional(*majors.begin()) : std::nullopt;
+}
+
 void judge(const Contents& contents, const CheckRequest& request, WheelReport& report) {
   Findings& findings = report.findings;
   const std::vector<Load> loads = simulate_loads(contents);
@@ -37,6 +46,7 @@ void judge(const Contents& contents, const CheckRequest& request, WheelReport& r
   check_gpus(contents, request, report);
   if (request.site_packages) check_environment(contents, loads, request, findings);
   measure_sizes(contents, report);
+  report.cuda_major = sole_cuda_major(contents);
 }
 
 }  // namespace

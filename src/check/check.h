@@ -37,6 +37,8 @@ struct CheckRequest {
   // What it was built with, which its binaries must bear out whatever its label says.
   std::optional<Toolkit> toolkit;
   CheckSettings settings;
+  // PyPI's default; a project can ask for more.
+  std::uint64_t pypi_size_limit = std::uint64_t{100} << 20;
 };
 
 // How the whole wheel fares on one GPU.
@@ -81,6 +83,8 @@ struct WheelReport {
   // Empty for a wheel without device code, unless GPUs were asked for.
   std::vector<GpuVerdict> gpus;
   bool has_unread_device_code = false;
+  // The major version of CUDA that its binaries link, if they link exactly one.
+  std::optional<unsigned> cuda_major;
   std::uint64_t size = 0;
   std::uint64_t compressed_size = 0;
   // The largest first.

@@ -4,15 +4,12 @@
 #include <set>
 
 #include "base/text.h"
-#include "base/units.h"
+#include "check/pypi_rules.h"
 #include "check/record_check.h"
 #include "format/install_path.h"
 
 namespace kw {
 namespace {
-
-// The default; a project can ask for more.
-constexpr std::uint64_t kPypiLimit = std::uint64_t{100} << 20;
 
 bool same_version(std::string_view left, std::string_view right) {
   const auto first = Version::try_parse(left);
@@ -104,34 +101,6 @@ void check_required(const Contents& contents, const CheckRequest& request, Findi
   }
 }
 
-std::vector<std::string> pypi_objections(const Contents& contents) {
-  const Wheel& wheel = *contents.wheel;
-  const ZipReader& zip = wheel.zip();
-  std::vector<std::string> objections;
-  if (zip.file().size() > kPypiLimit) {
-    objections.push_back(
-        format("it is {}, over the default limit of 100 MiB", format_size(zip.file().size())));
-  }
-  if (contains(wheel.name().version, "+")) objections.emplace_back("its version has a local part");
-  for (const std::string& tag : wheel.name().platform_tags) {
-    if (tag.starts_with("linux_") && !tag.starts_with("linux_armv")) {
-      objections.push_back("its platform tag is " + tag);
-    }
-  }
-  for (const Requirement& requirement : contents.requirements) {
-    if (!requirement.url.empty())
-      objections.push_back(format("it requires {} by URL", requirement.name));
-  }
-  if (std::ranges::any_of(zip.entries(), &ZipEntry::has_data_descriptor)) {
-    objections.emplace_back("its members have data descriptors");
-  }
-  if (zip.oddities().unowned_bytes != 0) {
-    objections.push_back(format("{} bytes belong to no member", zip.oddities().unowned_bytes));
-  }
-  if (zip.oddities().has_member_comments) objections.emplace_back("its members have comments");
-  return objections;
-}
-
 }  // namespace
 
 void check_packaging(const Contents& contents, const CheckRequest& request, Findings& findings) {
@@ -139,11 +108,7 @@ void check_packaging(const Contents& contents, const CheckRequest& request, Find
   check_wheel_file(contents, findings);
   check_record(contents, findings);
   check_required(contents, request, findings);
-  if (const auto objections = pypi_objections(contents); !objections.empty()) {
-    findings.push_back(make_finding("pypi-refuses", "",
-                                    "PyPI would refuse the wheel: " + join(objections, "; "),
-                                    request.settings.pypi ? Severity::error : Severity::note));
-  }
+  check_pypi_rules(contents, request, findings);
 }
 
 }  // namespace kw

@@ -177,10 +177,13 @@ Label read_label(std::string_view version) {
     if (!number) continue;
     const bool cuda = word[0] == 'c';
     // "cu12" names only a major version, and "cu128.20250101" has a date after it.
-    const std::string first = number->substr(0, number->find('.'));
-    label.toolkit = Toolkit::try_parse(!cuda               ? word + *number
-                                       : first.size() == 3 ? "cu" + first
-                                                           : format("cuda-{}.0", first));
+    const std::vector<std::string> parts = split(*number, '.');
+    const bool has_minor = parts.size() > 1 && parts[1].size() == 1;
+    label.names_only_major = cuda && parts[0].size() != 3 && !has_minor;
+    const std::string minor = has_minor ? parts[1] : "0";
+    label.toolkit = Toolkit::try_parse(!cuda                  ? word + *number
+                                       : parts[0].size() == 3 ? "cu" + parts[0]
+                                                              : format("{}.{}", parts[0], minor));
   }
   for (const char* word : {"torch", "pt"}) {
     if (const auto number = number_after(local, word)) label.torch = torch_series(*number);

@@ -11,6 +11,8 @@ struct Label {
   std::optional<Toolkit> toolkit;
   // The minor version, such as 2.11.
   std::optional<Version> torch;
+  // As in "cu12": the toolkit's minor version is not known.
+  bool names_only_major = false;
 };
 
 Label read_label(std::string_view version);

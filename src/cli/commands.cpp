@@ -13,6 +13,8 @@ std::vector<Command> all_commands() {
   commands.push_back(cache_command());
   commands.push_back(check_command());
   commands.push_back(doctor_command());
+  commands.push_back(release_command());
+  commands.push_back(select_command());
   return commands;
 }
 

@@ -16,6 +16,8 @@ Command cache_command();
 Command cc_command();
 Command check_command();
 Command doctor_command();
+Command release_command();
+Command select_command();
 
 std::vector<Command> all_commands();
 

@@ -1,0 +1,35 @@
+// What a cell's folder of results tells about its build, for those who come after `build`.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/gpu_arch.h"
+#include "model/toolkit.h"
+#include "model/version.h"
+
+namespace kw {
+
+struct BuildTimes {
+  std::string cell;
+  // Seconds since 1970.
+  std::int64_t started = 0;
+  std::vector<std::pair<std::string, double>> step_seconds;
+};
+
+struct BuildSummary {
+  BuildTimes times;
+  // The file's name; empty where a build was started and left no record.
+  std::string wheel;
+  std::string wheel_sha256;
+  std::string source_digest;
+  std::string variant;
+  Toolkit toolkit;
+  std::optional<Version> torch;
+  std::vector<GpuArch> gpu_archs;
+  bool gpu_archs_are_default = false;
+};
+
+}  // namespace kw

@@ -1,0 +1,146 @@
+#include "release/index_state.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "model/finding_json.h"
+#include "release/variant.h"
+
+namespace kw {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSchema = 1;
+
+std::string text_of(const Json& json, const char* key) {
+  const Json& value = json.at(key);
+  return value.is_null() ? std::string() : value.get<std::string>();
+}
+
+template <typename T>
+Json str_or_null(const std::optional<T>& value) {
+  return value ? Json(value->str()) : Json();
+}
+
+template <typename T>
+std::optional<T> parse_if_set(const Json& json, const char* key) {
+  const std::string text = text_of(json, key);
+  return text.empty() ? std::nullopt : std::optional(T::parse(text));
+}
+
+// The value, up to `last`, that `name_of` spells so.
+template <typename Enum>
+Enum parse_name(const std::string& name, std::string_view (*name_of)(Enum), Enum last) {
+  for (int i = 0; i <= static_cast<int>(last); ++i) {
+    if (name_of(static_cast<Enum>(i)) == name) return static_cast<Enum>(i);
+  }
+  throw Error(format("\"{}\" has no meaning there", name));
+}
+
+void read_details(const Json& json, ReleasedWheel& wheel) {
+  for (const auto& [arch, verdict] : json.at("gpus").items()) {
+    wheel.gpus.push_back({GpuArch::parse(arch),
+                          parse_name(verdict.at(0), support_name, Support::unknown),
+                          verdict.at(1)});
+  }
+  for (const auto& [target, sizes] : json.at("target_sizes").items())
+    wheel.sizes.push_back({target, sizes.at(0), sizes.at(1)});
+  for (const Json& finding : json.at("findings")) {
+    wheel.findings.push_back(
+        {finding.at("code"), parse_name(finding.at("severity"), severity_name, Severity::note),
+         text_of(finding, "member"), finding.at("message"), finding.at("hint")});
+  }
+  for (const Json& build : json.at("builds")) {
+    BuildTimes& times =
+        wheel.builds.emplace_back(BuildTimes{build.at("cell"), build.at("started")});
+    for (const Json& step : build.at("steps"))
+      times.step_seconds.emplace_back(step.at(0), step.at(1));
+  }
+}
+
+ReleasedWheel read_wheel(const Json& json) {
+  ReleasedWheel wheel = ReleasedWheel::named(json.at("file"));
+  wheel.variant = json.at("variant");
+  if (!is_variant_name(wheel.variant)) throw Error(format("{} is no variant", wheel.variant));
+  wheel.stack = {parse_if_set<Toolkit>(json, "toolkit"), parse_if_set<Version>(json, "torch"),
+                 json.at("toolkit_is_major")};
+  wheel.built_with_torch = parse_if_set<Version>(json, "built_with_torch");
+  wheel.summary = text_of(json, "summary");
+  wheel.requires_python = text_of(json, "requires_python");
+  for (const Json& text : json.at("requires_torch"))
+    wheel.torch_requirements.push_back(Requirement::try_parse(text.get<std::string>()).value());
+  wheel.size = json.at("size");
+  wheel.sha256 = json.at("sha256");
+  wheel.metadata_sha256 = json.at("metadata_sha256");
+  wheel.url = text_of(json, "url");
+  read_details(json, wheel);
+  return wheel;
+}
+
+}  // namespace
+
+Json wheel_json(const ReleasedWheel& wheel) {
+  Json json = {{"file", wheel.name.str()},
+               {"variant", wheel.variant},
+               {"toolkit", str_or_null(wheel.stack.toolkit)},
+               {"toolkit_is_major", wheel.stack.names_only_major},
+               {"torch", str_or_null(wheel.stack.torch)},
+               {"built_with_torch", str_or_null(wheel.built_with_torch)},
+               {"summary", or_null(wheel.summary)},
+               {"requires_python", or_null(wheel.requires_python)},
+               {"requires_torch", Json::array()},
+               {"size", wheel.size},
+               {"sha256", wheel.sha256},
+               {"metadata_sha256", wheel.metadata_sha256},
+               {"url", or_null(wheel.url)},
+               {"gpus", Json::object()},
+               {"target_sizes", Json::object()},
+               {"findings", findings_as_json(wheel.findings)},
+               {"builds", Json::array()}};
+  for (const Requirement& requirement : wheel.torch_requirements)
+    json["requires_torch"].push_back(requirement.str());
+  for (const GpuSupport& gpu : wheel.gpus)
+    json["gpus"][gpu.arch.str()] = Json::array({support_name(gpu.support), gpu.driver});
+  for (const TargetSize& part : wheel.sizes)
+    json["target_sizes"][part.target] = Json::array({part.size, part.compressed_size});
+  for (const BuildTimes& build : wheel.builds) {
+    json["builds"].push_back(
+        {{"cell", build.cell}, {"started", build.started}, {"steps", build.step_seconds}});
+  }
+  return json;
+}
+
+std::string compact_json(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::optional<IndexState> read_index_state(const fs::path& folder) {
+  const fs::path path = folder / kIndexStateName;
+  if (!is_file(path)) return std::nullopt;
+  const std::string text = read_file(path);
+  Json json;
+  try {
+    json = Json::parse(text);
+    if (json.at("schema").get<int>() <= kSchema) {
+      IndexState state{text_of(json, "url")};
+      for (const Json& wheel : json.at("wheels")) state.wheels.push_back(read_wheel(wheel));
+      return state;
+    }
+  } catch (const std::exception& error) {
+    throw Error(format("{} is damaged", path), error.what(),
+                "restore it from where the index is served; it lists all earlier releases");
+  }
+  throw Error(format("{} is of a later kernelwheel", path),
+              format("its format is {}, and this one reads {}", json["schema"].dump(), kSchema),
+              "update kernelwheel");
+}
+
+std::string format_index_state(const IndexState& state) {
+  std::vector<std::string> lines;
+  lines.reserve(state.wheels.size());
+  for (const ReleasedWheel& wheel : state.wheels) lines.push_back(compact_json(wheel_json(wheel)));
+  return format("{{\"schema\":{},\"url\":{},\"wheels\":[\n{}\n]}}\n", kSchema,
+                compact_json(or_null(state.url)), join(lines, ",\n"));
+}
+
+}  // namespace kw

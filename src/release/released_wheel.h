@@ -1,0 +1,70 @@
+// All that an index remembers of one wheel, so that the file is never read again.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "check/check.h"
+#include "check/stack_claims.h"
+#include "format/wheel_name.h"
+#include "model/build_summary.h"
+#include "model/python_version.h"
+
+namespace kw {
+
+struct GpuSupport {
+  GpuArch arch;
+  Support support = Support::none;
+  // The oldest NVIDIA driver branch that will do; 0 where none is known.
+  unsigned driver = 0;
+};
+
+struct ReleasedWheel {
+  WheelName name;
+  // Canonical.
+  std::string project;
+  Version version;
+  std::string variant;
+  // What it was built with, as far as its record, its label or its binaries tell.
+  Label stack;
+  // The very release of torch, where that is known.
+  std::optional<Version> built_with_torch;
+
+  std::string summary;
+  std::string requires_python;
+  // Its requirements on torch, with their markers.
+  std::vector<Requirement> torch_requirements;
+
+  std::uint64_t size = 0;
+  std::string sha256;
+  std::string metadata_sha256;
+  // Empty for a file that lies beside the index.
+  std::string url;
+
+  // Of the vendors that it has code for. Empty for a wheel without device code.
+  std::vector<GpuSupport> gpus;
+  std::vector<TargetSize> sizes;
+  Findings findings;
+  std::vector<BuildTimes> builds;
+
+  // Sets `name`, `project` and `version`. Throws unless the name is a wheel's, and safe in a URL.
+  static ReleasedWheel named(const std::string& file_name);
+
+  // "cu130torch2.11/demo", below the index's root.
+  fs::path folder() const { return fs::path(variant) / project; }
+  // Equal for two spellings of a name that installers cannot tell apart.
+  std::string identity() const;
+
+  // By its tags and Requires-Python. Without `full_version`, some patch release must be allowed.
+  bool serves(const PythonVersion& python, const std::optional<Version>& full_version = {}) const;
+  bool serves(CpuArch cpu) const;
+  // The oldest glibc that its tags allow on that CPU; nothing if they name none.
+  std::optional<Version> oldest_glibc(CpuArch cpu) const;
+  // "CUDA 13.0", "CUDA 12"; empty if it is not known.
+  std::string toolkit_title() const;
+};
+
+// Of two wheels of one version that both fit a machine, whether pip and uv take `left`.
+bool installers_prefer(const ReleasedWheel& left, const ReleasedWheel& right);
+
+}  // namespace kw

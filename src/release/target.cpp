@@ -1,0 +1,74 @@
+#include "release/target.h"
+
+#include <algorithm>
+
+#include "base/process.h"
+#include "base/text.h"
+#include "check/stack_claims.h"
+#include "toolchain/machine.h"
+#include "toolchain/torch_installation.h"
+
+namespace kw {
+namespace {
+
+// The interpreter is asked, as pip asks it: this program is static, and has a C library of its own.
+std::optional<Version> glibc_of(const Interpreter& python) {
+  const ProcessResult result = run_process(
+      {.argv = {python.executable, "-ISc", "import os; print(os.confstr('CS_GNU_LIBC_VERSION'))"}});
+  std::string_view text = trim(result.out);
+  return consume(text, "glibc ") ? Version::try_parse(text) : std::nullopt;
+}
+
+void add_gpu(const GpuArch& arch, InstallTarget& target) {
+  const Gpu gpu = gpu_for(arch);
+  if (std::ranges::count(target.gpus, gpu.arch, &Gpu::arch) == 0) target.gpus.push_back(gpu);
+}
+
+}  // namespace
+
+std::string InstallTarget::describe() const {
+  std::vector<std::string> facts = {
+      format("Python {}", python.version), python.markers.at("platform_machine"),
+      glibc ? format("glibc {}", *glibc) : "no glibc",
+      torch ? format("torch {} ({})", *torch, torch_toolkit.title()) : "no torch"};
+  for (const Gpu& gpu : gpus) facts.push_back(gpu.title());
+  if (gpus.empty()) facts.emplace_back("no GPU");
+  if (driver != 0) facts.push_back(format("driver {}", driver));
+  return join(facts, ", ");
+}
+
+InstallTarget examine_target(const fs::path& python, const std::vector<GpuArch>& gpu_archs) {
+  const Variables variables = Variables::inherited();
+  InstallTarget target{.python = probe_interpreter(python, variables)};
+  target.cpu = try_parse_cpu_arch(target.python.markers.at("platform_machine"));
+  target.glibc = glibc_of(target.python);
+  const InstalledPackages packages = list_packages(target.python.import_path);
+  target.has_pip = packages.contains("pip");
+  if (const auto torch = find_torch(packages)) {
+    target.torch = torch->version;
+    // Hygon's torch calls itself HIP inside, and names its DTK only in its label.
+    const auto labelled = read_label(torch->version.str()).toolkit;
+    target.torch_toolkit = labelled && labelled->vendor == Vendor::dtk ? *labelled : torch->toolkit;
+  }
+  for (const GpuArch& arch : gpu_archs) add_gpu(arch, target);
+  if (!gpu_archs.empty()) return target;
+
+  const Machine machine = survey_gpus(variables);
+  for (const FoundGpu& gpu : machine.gpus) {
+    if (!gpu.arch) {
+      throw Error(format("the driver does not tell the architecture of {}", gpu.name), {},
+                  "name it with --gpu-arch");
+    }
+    add_gpu(*gpu.arch, target);
+  }
+  target.driver = driver_branch(machine.driver).value_or(0);
+  return target;
+}
+
+std::optional<unsigned> driver_branch(std::string_view version) {
+  const auto branch = parse_number(trim(version.substr(0, version.find('.'))));
+  if (!branch || *branch < 100 || *branch > 9999) return std::nullopt;
+  return static_cast<unsigned>(*branch);
+}
+
+}  // namespace kw

@@ -3,6 +3,7 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "build/first_error.h"
+#include "build/source_tree.h"
 #include "format/wheel_name.h"
 
 namespace kw {
@@ -19,6 +20,29 @@ std::string hint_for(const std::string& error) {
   return "";
 }
 
+void run_builder(const BackendCall& call, const std::vector<std::string>& argv,
+                 const std::string& failure = {}) {
+  const ProcessResult result =
+      call.log.run({.argv = argv, .variables = call.variables, .cwd = call.folder});
+  if (result.ok()) return;
+  if (result.signal != 0) throw Error(format("the build was killed by signal {}", result.signal));
+  // Paths in the staged copy read as paths in the project.
+  const std::string error =
+      hide_credentials(first_error(replace_all(result.out, call.folder.native() + "/", "")));
+  if (failure.empty()) throw Error(error, {}, hint_for(error));
+  throw Error(format("{} {}", failure, result.exit_code), error, hint_for(error));
+}
+
+void run_build_command(const BackendCall& call) {
+  Placeholders values = call.cell_values;
+  values["source"] = values["project"] = call.folder;
+  values["overlay"] = call.folder / staged_overlay_name;
+  values["out"] = call.wheel_folder;
+  run_builder(
+      call, {"/bin/sh", "-ec", fill_in_command(call.settings.overlay.build_command, values)},
+      "build-command exited with");
+}
+
 std::vector<std::string> call_hook(const BackendCall& call, const std::string& hook) {
   const fs::path result_file = call.wheel_folder.parent_path() / (hook + ".txt");
   std::vector<std::string> argv = {call.python,
@@ -32,39 +56,37 @@ std::vector<std::string> call_hook(const BackendCall& call, const std::string& h
   for (const auto& [name, values] : call.settings.config_settings) {
     for (const std::string& value : values) argv.push_back(format("setting={}={}", name, value));
   }
-  const ProcessResult result =
-      call.log.run({.argv = argv, .variables = call.variables, .cwd = call.folder});
-  if (!result.ok()) {
-    // Paths in the staged copy read as paths in the project.
-    const std::string error =
-        hide_credentials(first_error(replace_all(result.out, call.folder.native() + "/", "")));
-    throw Error(
-        result.signal != 0 ? format("the build was killed by signal {}", result.signal) : error, {},
-        hint_for(error));
-  }
+  run_builder(call, argv);
   return split_lines(try_read_file(result_file).value_or(""));
 }
 
 }  // namespace
 
 std::vector<std::string> backend_requirements(const BackendCall& call) {
+  if (!call.settings.overlay.build_command.empty()) return {};
   return call_hook(call, "get_requires_for_build_wheel");
 }
 
 fs::path build_wheel(const BackendCall& call) {
-  call_hook(call, "build_wheel");
+  const bool has_command = !call.settings.overlay.build_command.empty();
+  if (has_command) {
+    run_build_command(call);
+  } else {
+    call_hook(call, "build_wheel");
+  }
+  const char* builder = has_command ? "build-command" : "the backend";
   std::vector<std::string> names;
   for (const fs::path& file : list_folder(call.wheel_folder)) {
     if (file.extension() == ".whl") names.push_back(file.filename());
   }
   if (names.empty())
-    throw Error("the backend left no wheel", {},
-                "build_wheel must write one into the folder that it is given");
+    throw Error(format("{} left no wheel", builder), {},
+                has_command ? "it must write one into {out}" : "build_wheel must write one into the folder that it is given");
   if (names.size() > 1)
-    throw Error(format("the backend left {} wheels", names.size()), join(names, ", "),
+    throw Error(format("{} left {} wheels", builder, names.size()), join(names, ", "),
                 "a cell is exactly one wheel");
   if (WheelName::parse(names[0]).is_pure()) {
-    throw Error("the backend built a pure wheel", names[0],
+    throw Error(format("{} built a pure wheel", builder), names[0],
                 "see whether a switch, or a missing GPU, makes the project skip its extension");
   }
   return call.wheel_folder / names[0];

@@ -1,11 +1,11 @@
-// A project's PEP 517 backend, called in a staged copy.
+// A project's PEP 517 backend, or the command in its place, called in a staged copy.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "base/log.h"
-#include "model/cell.h"
+#include "model/placeholders.h"
 #include "model/project.h"
 
 namespace kw {
@@ -20,6 +20,8 @@ struct BackendCall {
   // An empty folder for the wheel; the hooks' results are kept beside it.
   fs::path wheel_folder;
   const Log& log;
+  // For build-command.
+  Placeholders cell_values;
 };
 
 // What the backend needs besides the project's build requirements.

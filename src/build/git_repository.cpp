@@ -59,6 +59,16 @@ std::optional<GitRepository> GitRepository::open(const fs::path& top) {
   return repository;
 }
 
+std::vector<fs::path> GitRepository::folders() const {
+  std::vector<fs::path> folders = {git_dir_, common_dir_};
+  const fs::path objects = common_dir_ / "objects";
+  for (const std::string& line :
+       split_lines(try_read_file(objects / "info/alternates").value_or(""))) {
+    if (!line.empty() && is_folder(objects / line)) folders.push_back(absolute_path(objects / line));
+  }
+  return folders;
+}
+
 void GitRepository::twin_at(const fs::path& folder, const std::vector<std::string>& masked) const {
   const fs::path twin = folder / ".git";
   write_file(twin / "objects/info/alternates", format("{}\n", common_dir_ / "objects"));

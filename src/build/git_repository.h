@@ -22,6 +22,9 @@ class GitRepository {
   const std::vector<std::string>& tracked() const { return tracked_; }
   // Changes with all that a version is made from: the commit, the branch, tags and the index.
   const std::string& state() const { return state_; }
+  void forget_state() { state_.clear(); }
+  // Those that git reads, which may lie outside the top: a worktree's, and borrowed objects.
+  std::vector<fs::path> folders() const;
 
   // Makes `folder`, which holds a copy of the files, a checkout of the same commit. It borrows the
   // objects. Tracked files in `masked` were not copied as they are, and must not make it dirty.

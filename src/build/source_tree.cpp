@@ -41,6 +41,7 @@ SourceTree::SourceTree(SourceRequest request) : request_(std::move(request)) {
     throw Error::usage(format("source-root {} does not hold the project", *bound), {},
                        "name a folder above it, such as \"..\"");
   }
+  is_bounded_ = bound.has_value();
   root_ = bound.value_or(request_.project);
   add_tree(root_);
   // The list grows as it is read, since a file outside may name another.
@@ -52,6 +53,24 @@ SourceTree::SourceTree(SourceRequest request) : request_(std::move(request)) {
   // A folder that is named after a file in it lists that file again.
   std::ranges::sort(entries_, {}, &Entry::path);
   entries_.erase(std::ranges::unique(entries_, {}, &Entry::path).begin(), entries_.end());
+  if (!request_.overlay.folder.empty()) add_overlay();
+}
+
+void SourceTree::add_overlay() {
+  const fs::path folder = fs::canonical(request_.overlay.folder);
+  SourceRequest request{.project = folder, .root = folder, .own_folders = request_.own_folders};
+  // A packaging repository often holds upstream's as a submodule.
+  request.own_folders.push_back(request_.project);
+  std::ranges::copy_if(request_.exclude_globs, std::back_inserter(request.exclude_globs),
+                       [](const std::string& glob) { return glob.starts_with('/'); });
+  overlay_ = std::make_unique<SourceTree>(std::move(request));
+  // The overlay's own commits do not reach the build, so they do not count.
+  for (GitRepository& repository : overlay_->repositories_) repository.forget_state();
+  if (!request_.overlay.build_command.empty()) return;
+  for (const Entry& entry : overlay_->entries_) {
+    if (entry.kind != Entry::Kind::folder)
+      altered_.insert(request_.project / entry.path.lexically_relative(folder));
+  }
 }
 
 void SourceTree::add_tree(const fs::path& path) {
@@ -66,18 +85,18 @@ bool SourceTree::is_excluded(const fs::path& path) const {
   if (is_within(request_.project, path)) return false;
   const std::string relative = path.lexically_relative(request_.project);
   const bool tracked = tracked_.contains(path);
-  return std::ranges::count(request_.own_folders, path) > 0 ||
-         std::ranges::any_of(request_.exclude_globs,
-                             [&](const std::string& glob) {
-                               return matches_glob(glob, relative) ||
-                                      matches_glob(glob, relative + "/");
-                             }) ||
-         (is_folder(path) ? is_leftover_folder(path, tracked)
-                          : is_leftover_file(path, tracked) || is_own_output(path));
+  const auto names_it = [&](const std::string& glob) {
+    const std::string& name = glob.starts_with('/') ? path.native() : relative;
+    return matches_glob(glob, name) || matches_glob(glob, name + "/");
+  };
+  return std::ranges::count(request_.own_folders, path) > 0 || std::ranges::any_of(request_.exclude_globs, names_it) ||
+         (is_folder(path) ? is_leftover_folder(path, tracked) : is_leftover_file(path, tracked));
 }
 
 void SourceTree::add(const fs::path& path) {
-  if (is_excluded(path)) {
+  const bool is_output = is_file(path) && is_own_output(path);
+  if (is_output) own_paths_.push_back(path);
+  if (is_output || is_excluded(path)) {
     altered_.insert(path);
   } else if (fs::is_symlink(path)) {
     add_link(path);
@@ -99,6 +118,9 @@ void SourceTree::add_link(const fs::path& path) {
                 format("it points to {}", text), "unpack the sdist yourself, if you trust it");
   }
   const auto encloses = [&](const fs::path& other) { return is_within(other, target); };
+  if (!dangling) {
+    link_targets_.push_back({target, absolute_path(fs::canonical(path.parent_path()) / text)});
+  }
   if (stays_inside) {
     const bool works_anywhere = text.is_relative() && followed_.empty() &&
                                 is_within(absolute_path(path.parent_path() / text), trees_.front());
@@ -109,7 +131,12 @@ void SourceTree::add_link(const fs::path& path) {
     entries_.push_back({path, Entry::Kind::link, text});
   } else {
     altered_.insert(path);
-    if (encloses(request_.project) || std::ranges::any_of(followed_, encloses)) return;  // A cycle.
+    if (encloses(request_.project) || std::ranges::any_of(followed_, encloses)) {
+      // A cycle.
+      link_targets_.pop_back();
+      own_paths_.push_back(path);
+      return;
+    }
     followed_.push_back(target);
     add_contents(path);
     followed_.pop_back();
@@ -141,6 +168,33 @@ void SourceTree::add_contents(const fs::path& path) {
   }
 }
 
+std::vector<Mount> SourceTree::mounts() const {
+  std::vector<Mount> mounts = overlay_ ? overlay_->mounts() : std::vector<Mount>();
+  for (const fs::path& tree : trees_) mounts.push_back({tree, tree});
+  for (const GitRepository& repository : repositories_) {
+    for (const fs::path& folder : repository.folders()) mounts.push_back({folder, folder});
+  }
+  std::ranges::copy(link_targets_, std::back_inserter(mounts));
+  return mounts;
+}
+
+std::vector<fs::path> SourceTree::own_paths() const {
+  std::vector<fs::path> paths = own_paths_;
+  std::ranges::copy_if(request_.own_folders, std::back_inserter(paths), &fs::path::is_absolute);
+  if (overlay_) std::ranges::copy(overlay_->own_paths_, std::back_inserter(paths));
+  return paths;
+}
+
+Digest SourceTree::digest() const {
+  return combined(digest_at(root_), overlay_ ? std::optional(overlay_->digest()) : std::nullopt);
+}
+
+Digest SourceTree::combined(const Digest& source, const std::optional<Digest>& overlay) const {
+  const std::string& command = request_.overlay.build_command;
+  if (!overlay && command.empty()) return source;
+  return Sha256().field(source.hex()).field(overlay ? overlay->hex() : "").field(command).digest();
+}
+
 Digest SourceTree::digest_at(const fs::path& root) const {
   std::vector<std::string> contents(entries_.size());
   parallel_for(entries_.size(), cpu_count(), [&](std::size_t i) {
@@ -160,7 +214,7 @@ Digest SourceTree::digest_at(const fs::path& root) const {
   return hash.digest();
 }
 
-Digest SourceTree::stage(const fs::path& folder) const {
+void SourceTree::copy_to(const fs::path& folder, bool replace) const {
   const auto staged = [&](const fs::path& path) {
     return absolute_path(folder / path.lexically_relative(root_));
   };
@@ -168,7 +222,10 @@ Digest SourceTree::stage(const fs::path& folder) const {
   for (const Entry& entry : entries_) {
     const fs::path copy = staged(entry.path);
     try {
-      if (entry.kind == Entry::Kind::folder) make_folders(copy);
+      // Folders merge. A link is removed, never written through, unless both lead to folders.
+      const bool merges = entry.kind == Entry::Kind::folder;
+      if (replace && !(merges && is_folder(copy))) remove_tree(copy);
+      if (merges) make_folders(copy);
       if (entry.kind == Entry::Kind::link) fs::create_symlink(entry.link_target, copy);
       if (entry.kind != Entry::Kind::file) continue;
       fs::copy_file(entry.path, copy);
@@ -178,6 +235,9 @@ Digest SourceTree::stage(const fs::path& folder) const {
       throw Error::system(format("cannot copy {} to {}", entry.path, copy), error.code().value());
     }
   }
+}
+
+void SourceTree::twin_repositories(const fs::path& folder) const {
   // Submodules first, as a checkout looks into its own.
   for (const GitRepository& repository : repositories_ | std::views::reverse) {
     std::vector<std::string> masked;
@@ -186,9 +246,22 @@ Digest SourceTree::stage(const fs::path& folder) const {
       while (path != repository.top() && !altered_.contains(path)) path = path.parent_path();
       if (path != repository.top()) masked.push_back(name);
     }
-    repository.twin_at(staged(repository.top()), masked);
+    repository.twin_at(absolute_path(folder / repository.top().lexically_relative(root_)), masked);
   }
-  return digest_at(folder);
+}
+
+Digest SourceTree::stage(const fs::path& folder) const {
+  copy_to(folder, false);
+  const Digest source = digest_at(folder);
+  std::optional<Digest> overlay;
+  if (overlay_) {
+    fs::path place = absolute_path(folder / project_folder());
+    if (!request_.overlay.build_command.empty()) remove_tree(place /= staged_overlay_name);
+    overlay_->copy_to(place, true);
+    overlay = overlay_->digest_at(place);
+  }
+  twin_repositories(folder);
+  return combined(source, overlay);
 }
 
 }  // namespace kw

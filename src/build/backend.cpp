@@ -38,9 +38,9 @@ void run_build_command(const BackendCall& call) {
   values["source"] = values["project"] = call.folder;
   values["overlay"] = call.folder / staged_overlay_name;
   values["out"] = call.wheel_folder;
-  run_builder(
-      call, {"/bin/sh", "-ec", fill_in_command(call.settings.overlay.build_command, values)},
-      "build-command exited with");
+  run_builder(call,
+              {"/bin/sh", "-ec", fill_in_command(call.settings.overlay.build_command, values)},
+              "build-command exited with");
 }
 
 std::vector<std::string> call_hook(const BackendCall& call, const std::string& hook) {
@@ -81,7 +81,8 @@ fs::path build_wheel(const BackendCall& call) {
   }
   if (names.empty())
     throw Error(format("{} left no wheel", builder), {},
-                has_command ? "it must write one into {out}" : "build_wheel must write one into the folder that it is given");
+                has_command ? "it must write one into {out}"
+                            : "build_wheel must write one into the folder that it is given");
   if (names.size() > 1)
     throw Error(format("{} left {} wheels", builder, names.size()), join(names, ", "),
                 "a cell is exactly one wheel");

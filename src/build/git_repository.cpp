@@ -64,7 +64,8 @@ std::vector<fs::path> GitRepository::folders() const {
   const fs::path objects = common_dir_ / "objects";
   for (const std::string& line :
        split_lines(try_read_file(objects / "info/alternates").value_or(""))) {
-    if (!line.empty() && is_folder(objects / line)) folders.push_back(absolute_path(objects / line));
+    if (!line.empty() && is_folder(objects / line))
+      folders.push_back(absolute_path(objects / line));
   }
   return folders;
 }

@@ -7,6 +7,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "build/cell_build.h"
+#include "build/container_cells.h"
 #include "build/report.h"
 
 namespace kw {
@@ -15,10 +16,9 @@ namespace {
 constexpr std::uint64_t suspicious_source_size = 2'000'000'000;
 
 // The project is staged, so its own path is free; these folders end up on command lines.
-void require_usable_path(const fs::path& folder, const char* key,
-                         const std::vector<EquippedCell>& cells) {
-  const bool has_torch = std::ranges::any_of(
-      cells, [](const EquippedCell& equipped) { return equipped.cell.torch.has_value(); });
+void require_usable_path(const fs::path& folder, const char* key, const std::vector<Cell>& cells) {
+  const bool has_torch =
+      std::ranges::any_of(cells, [](const Cell& cell) { return cell.torch.has_value(); });
   const auto refuse = [&](const char* cause) {
     return Error::usage(format("the folder {} cannot be used", folder), cause,
                         format("choose another with --{}", key));
@@ -38,23 +38,31 @@ std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force,
                                      ProgressListener* listener) {
   const Settings& settings = planned.config().settings();
   std::vector<LeftOut> skipped;
-  const std::vector<EquippedCell> cells = equip_cells(planned.plan().cells, skipped);
+  std::vector<Cell> here;
+  std::vector<Cell> contained;
+  for (const Cell& cell : planned.plan().cells)
+    (cell.settings.container.is_wanted() ? contained : here).push_back(cell);
+  ContainerCells containers(contained, planned.is_sdist() ? fs::current_path() : planned.origin());
+  std::vector<EquippedCell> cells;
+  if (!here.empty()) cells = equip_cells(here, skipped);
   const fs::path cache_dir = settings.cache_dir.empty() ? default_cache_dir() : settings.cache_dir;
   const fs::path work_dir =
       fs::weakly_canonical(settings.work_dir.empty() ? cache_dir / "work" : settings.work_dir);
-  require_usable_path(work_dir, "work-dir", cells);
+  require_usable_path(work_dir, "work-dir", planned.plan().cells);
 
   print(Stream::err, plan_remarks(planned.plan()));
   for (const LeftOut& cell : skipped)
     print(Stream::err, format("{}: skipped, as {}\n", cell.cell, cell.reason));
 
-  const std::string project_id = sha256(planned.origin().native()).hex().substr(0, 12);
+  const std::string project_id =
+      sha256(fs::canonical(planned.origin()).native()).hex().substr(0, 12);
   const SourceTree source({.project = planned.project().folder,
                            .root = settings.source_root,
                            .is_sealed = planned.is_sdist(),
                            .own_folders = {settings.out, cache_dir, work_dir, work_dir / project_id,
                                            settings.download_dir, settings.temp_dir},
-                           .exclude_globs = settings.source_exclude});
+                           .exclude_globs = settings.source_exclude,
+                           .overlay = settings.overlay});
   if (source.untracked_size() > suspicious_source_size) {
     print_warning(
         format("each cell copies {} of untracked files from {}; source-exclude leaves folders out",
@@ -62,15 +70,21 @@ std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force,
   }
 
   const unsigned jobs = settings.jobs > 0 ? settings.jobs : cpu_count();
-  Progress progress(cells.size(), listener);
+  const std::size_t count = cells.size() + contained.size();
+  Progress progress(count, listener);
   const Run run{planned, source,  source.digest().hex(), cache_dir, work_dir / project_id, jobs,
                 force,   progress};
-  std::vector<CellResult> results(cells.size());
+  containers.begin(run);
+  std::vector<CellResult> results(count);
   // More cells than jobs, since a cell mostly waits for compiles that another has begun. The
   // launcher keeps the compiles themselves within `jobs`.
-  parallel_for(cells.size(), std::min(2 * jobs, 8U), [&](std::size_t i) {
-    results[i] = build_cell(run, cells[i]);
+  parallel_for(count, std::min(2 * jobs, 8U), [&](std::size_t i) {
+    results[i] = i < cells.size() ? build_cell(run, cells[i])
+                                  : containers.build(run, containers.cells()[i - cells.size()]);
     progress.end_cell(results[i]);
+  });
+  std::ranges::stable_sort(results, {}, [&](const CellResult& result) {
+    return std::ranges::find(planned.plan().cells, result.cell, &Cell::name);
   });
   for (const LeftOut& cell : skipped) {
     results.push_back({.cell = cell.cell,

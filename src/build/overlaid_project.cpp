@@ -41,7 +41,8 @@ void require_files(const fs::path& project, const OverlaySettings& overlay) {
 
 void require_overlay_folder(const fs::path& project, const OverlaySettings& overlay) {
   if (overlay.folder.empty()) {
-    const bool names_it = fill_in(overlay.build_command, {{"overlay", ""}}) != overlay.build_command;
+    const bool names_it =
+        fill_in(overlay.build_command, {{"overlay", ""}}) != overlay.build_command;
     if (!names_it && overlay.require_overlay.empty()) return;
     throw Error::usage(format("`{}` needs an overlay, but none is named",
                               names_it ? "build-command" : "require-overlay"),

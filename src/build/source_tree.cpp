@@ -89,7 +89,8 @@ bool SourceTree::is_excluded(const fs::path& path) const {
     const std::string& name = glob.starts_with('/') ? path.native() : relative;
     return matches_glob(glob, name) || matches_glob(glob, name + "/");
   };
-  return std::ranges::count(request_.own_folders, path) > 0 || std::ranges::any_of(request_.exclude_globs, names_it) ||
+  return std::ranges::count(request_.own_folders, path) > 0 ||
+         std::ranges::any_of(request_.exclude_globs, names_it) ||
          (is_folder(path) ? is_leftover_folder(path, tracked) : is_leftover_file(path, tracked));
 }
 

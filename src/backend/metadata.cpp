@@ -38,7 +38,9 @@ class MetadataReader {
     result_.distribution = replace_all(canonical_package_name(name.text), "-", "_");
     result_.inputs = {"pyproject.toml"};
     result_.version = project_version(job_, declared_version());
-    header("Metadata-Version", "2.4");
+    const bool names_imports =
+        table_.find("import-names") != nullptr || table_.find("import-namespaces") != nullptr;
+    header("Metadata-Version", names_imports ? "2.5" : "2.4");
     header("Name", name.text);
     header("Version", result_.version.str());
     if (result_.has_dynamic_dependencies) header("Dynamic", "Requires-Dist");
@@ -50,6 +52,8 @@ class MetadataReader {
     for (const Value& item : items("classifiers")) header("Classifier", one_line(item));
     for (const Value& url : entries("urls"))
       header("Project-URL", format("{}, {}", url.key, one_line(url)));
+    for (const Value& item : items("import-names")) header("Import-Name", one_line(item));
+    for (const Value& item : items("import-namespaces")) header("Import-Namespace", one_line(item));
     add_requirements();
     const std::string description = readme();
     result_.core = MetadataFile(description.empty() ? headers_ : headers_ + "\n" + description);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
+#include <utility>
 
 #include "backend/project_files.h"
 #include "base/text.h"
@@ -71,32 +71,7 @@ std::string family_of(const fs::path& file) {
   return name + (is_device_source(file) ? "device" : "host");
 }
 
-}  // namespace
-
-std::optional<SourceLanguage> source_language(const fs::path& file) {
-  const fs::path suffix = file.extension();
-  if (suffix == ".c") return SourceLanguage::c;
-  if (suffix == ".cpp" || suffix == ".cc" || suffix == ".cxx") return SourceLanguage::cxx;
-  if (suffix == ".cu") return SourceLanguage::cuda;
-  if (suffix == ".hip") return SourceLanguage::hip;
-  if (suffix == ".mu") return SourceLanguage::musa;
-  return std::nullopt;
-}
-
-bool is_header_file(const fs::path& file) {
-  return file.has_extension() && contains(".h .hh .hpp .hxx .cuh .muh .inc .inl .ipp .tpp .tcc ",
-                                          file.extension().native() + " ");
-}
-
-bool is_device_source(const fs::path& file) {
-  return source_language(file) >= SourceLanguage::cuda;
-}
-
-bool is_vendor_specific(const fs::path& file) {
-  return is_for_hip(file) || file.extension() == ".mu" || file.extension() == ".muh";
-}
-
-FoundSources find_sources(const fs::path& project, const Extension& extension,
+FoundSources walk_sources(const fs::path& project, const Extension& extension,
                           const ExtensionOptions& options) {
   FoundSources found;
   std::set<fs::path> header_dirs;
@@ -128,6 +103,44 @@ FoundSources find_sources(const fs::path& project, const Extension& extension,
                        "sources end in .c, .cc, .cpp, .cxx, .cu, .hip or .mu",
                        "write it relative to the project");
   }
+  found.include_dirs.assign(header_dirs.begin(), header_dirs.end());
+  return found;
+}
+
+}  // namespace
+
+std::optional<SourceLanguage> source_language(const fs::path& file) {
+  const fs::path suffix = file.extension();
+  if (suffix == ".c") return SourceLanguage::c;
+  if (suffix == ".cpp" || suffix == ".cc" || suffix == ".cxx") return SourceLanguage::cxx;
+  if (suffix == ".cu") return SourceLanguage::cuda;
+  if (suffix == ".hip") return SourceLanguage::hip;
+  if (suffix == ".mu") return SourceLanguage::musa;
+  return std::nullopt;
+}
+
+bool is_header_file(const fs::path& file) {
+  return file.has_extension() && contains(".h .hh .hpp .hxx .cuh .muh .inc .inl .ipp .tpp .tcc ",
+                                          file.extension().native() + " ");
+}
+
+bool is_device_source(const fs::path& file) {
+  return source_language(file) >= SourceLanguage::cuda;
+}
+
+bool is_vendor_specific(const fs::path& file) {
+  return is_for_hip(file) || file.extension() == ".mu" || file.extension() == ".muh";
+}
+
+std::vector<fs::path> list_sources(const fs::path& project, const Extension& extension,
+                                   const ExtensionOptions& options) {
+  return walk_sources(project, extension, options).sources;
+}
+
+FoundSources find_sources(const fs::path& project, const Extension& extension,
+                          const ExtensionOptions& options) {
+  FoundSources found = walk_sources(project, extension, options);
+  std::vector<fs::path> header_dirs = std::exchange(found.include_dirs, {});
   for (const std::string& folder : options.include_dirs) {
     if (folder.starts_with('/') || folder.starts_with('{')) continue;
     if (!is_folder(project / folder)) {
@@ -135,7 +148,7 @@ FoundSources find_sources(const fs::path& project, const Extension& extension,
                          "correct include-dirs, or fetch the submodule");
     }
     found.include_dirs.push_back(tidy_path(folder));
-    header_dirs.erase(tidy_path(folder));
+    std::erase(header_dirs, tidy_path(folder));
   }
   found.include_dirs.insert(found.include_dirs.end(), header_dirs.begin(), header_dirs.end());
   follow_includes(project, found);

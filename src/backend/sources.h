@@ -31,6 +31,10 @@ struct FoundSources {
 FoundSources find_sources(const fs::path& project, const Extension& extension,
                           const ExtensionOptions& options);
 
+// Only its `sources`, which is quicker.
+std::vector<fs::path> list_sources(const fs::path& project, const Extension& extension,
+                                   const ExtensionOptions& options);
+
 // Those that the vendor compiles. Its own version of a file takes the place of the CUDA one.
 std::vector<fs::path> sources_for(const std::vector<fs::path>& sources, Vendor vendor);
 

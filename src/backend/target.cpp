@@ -38,10 +38,9 @@ bool has_work_for(const BackendJob& job, const Circumstances& circumstances) {
   return std::ranges::any_of(
       job.config.settings().backend.extensions(), [&](const Extension& each) {
         if (!each.is_built_for(circumstances.vendor)) return false;
-        const FoundSources found = find_sources(job.project, each, each.options_for(circumstances));
+        const auto sources = list_sources(job.project, each, each.options_for(circumstances));
         return !each.is_built_for(Vendor::cpu) ||
-               std::ranges::any_of(sources_for(found.sources, circumstances.vendor),
-                                   is_device_source);
+               std::ranges::any_of(sources_for(sources, circumstances.vendor), is_device_source);
       });
 }
 

@@ -4,6 +4,7 @@
 #include "base/program.h"
 #include "base/text.h"
 #include "build/cell_variables.h"
+#include "build/overlaid_project.h"
 #include "toolchain/python.h"
 #include "toolchain/torch_installation.h"
 #include "toolchain/vendor.h"
@@ -60,9 +61,10 @@ HostFacts examine_host(const Settings& settings, const std::vector<std::string>&
 void require_own_version(const Project& project) {
   const auto& wanted = project.own_requirement;
   if (!wanted || wanted->specifiers.contains(Version::parse(own_version()))) return;
-  throw Error::usage(format("the project's build requires {}", *wanted),
-                     format("this is kernelwheel {}, and it builds with its own backend", own_version()),
-                     "run a kernelwheel of that version");
+  throw Error::usage(
+      format("the project's build requires {}", *wanted),
+      format("this is kernelwheel {}, and it builds with its own backend", own_version()),
+      "run a kernelwheel of that version");
 }
 
 }  // namespace
@@ -80,14 +82,14 @@ PlannedProject::PlannedProject(const PlanRequest& request)
     throw Error::usage(format("there is no project at {}", request.project), {},
                        "name a folder or an sdist");
   }
-  project_ = Project::load(folder);
-  require_own_version(project_);
-  if (!request.config_file.empty()) project_.config_file = absolute_path(request.config_file);
   config_ = Config::load({.project = folder,
                           .relative_to = is_sdist() ? fs::current_path() : folder,
                           .file = request.config_file,
                           .variables = Variables::inherited(),
                           .flags = request.flags});
+  project_ = load_overlaid_project(folder, config_.settings().overlay);
+  require_own_version(project_);
+  if (!request.config_file.empty()) project_.config_file = absolute_path(request.config_file);
   plan_ = make_plan(config_, project_, examine_host(config_.settings(), request.environments),
                     request.only);
 }

@@ -31,8 +31,9 @@ bool GpuVendor::names_archs(const std::vector<std::string>& flags) const {
 }
 
 bool GpuVendor::is_named_by(const Variables& variables) const {
-  return std::ranges::any_of(names().root_variables,
-                             [&](const std::string& name) { return variables.get(name).has_value(); });
+  return std::ranges::any_of(names().root_variables, [&](const std::string& name) {
+    return variables.get(name).has_value();
+  });
 }
 
 std::vector<fs::path> GpuVendor::find_roots(const Variables& variables,
@@ -67,7 +68,8 @@ std::vector<fs::path> GpuVendor::find_roots(const Variables& variables,
 
 DeviceRecipe GpuVendor::clang_recipe(const DeviceRequest& request,
                                      const std::string& language) const {
-  DeviceRecipe recipe{.command = {compiler_in(request.toolkit.root, names().compiler), "-x", language}};
+  DeviceRecipe recipe{
+      .command = {compiler_in(request.toolkit.root, names().compiler), "-x", language}};
   std::vector<std::string> archs;
   archs.reserve(request.archs.size());
   for (const GpuArch& arch : request.archs) archs.push_back(arch.name());

@@ -8,8 +8,12 @@
 namespace kw {
 
 VendorNames RocmVendor::names() const {
-  return {Vendor::rocm,        "hipcc", ".hip", {"ROCM_HOME", "ROCM_PATH"},
-          "PYTORCH_ROCM_ARCH", {"hipify-perl", "-inplace"}};
+  return {Vendor::rocm,
+          "hipcc",
+          ".hip",
+          {"ROCM_HOME", "ROCM_PATH"},
+          "PYTORCH_ROCM_ARCH",
+          {"hipify-perl", "-inplace"}};
 }
 
 std::vector<fs::path> RocmVendor::hip_roots(const Variables& variables) const {
@@ -30,7 +34,8 @@ std::vector<InstalledToolkit> RocmVendor::find(const Variables& variables) const
     if (is_dtk(root)) continue;
     InstalledToolkit installed{.toolkit = {Vendor::rocm}, .root = root};
     // "6.4.1-83". Distributions' packages have no such file.
-    installed.full_version = split(trim(try_read_file(root / ".info/version").value_or("")), '-')[0];
+    installed.full_version =
+        split(trim(try_read_file(root / ".info/version").value_or("")), '-')[0];
     if (installed.full_version.empty()) {
       installed.full_version = printed_version(
           {device_compiler(installed).replace_filename("hipconfig"), "--version"}, "", variables);
@@ -50,8 +55,9 @@ std::vector<InstalledToolkit> RocmVendor::find(const Variables& variables) const
 DeviceRecipe RocmVendor::recipe(const DeviceRequest& request) const {
   DeviceRecipe recipe = clang_recipe(request, "hip");
   // The last of the two counts.
-  const auto choice = std::find_if(request.flags.rbegin(), request.flags.rend(),
-                                   [](const std::string& flag) { return flag.ends_with("gpu-rdc"); });
+  const auto choice =
+      std::find_if(request.flags.rbegin(), request.flags.rend(),
+                   [](const std::string& flag) { return flag.ends_with("gpu-rdc"); });
   if (choice != request.flags.rend() && *choice == "-fgpu-rdc") {
     recipe.linker = {recipe.command[0], "-fgpu-rdc", "--hip-link"};
     recipe.linker.insert(recipe.linker.end(), recipe.arch_flags.begin(), recipe.arch_flags.end());

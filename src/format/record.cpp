@@ -22,6 +22,11 @@ std::string take_field(std::string_view& text) {
   return field += plain;
 }
 
+std::string csv_field(const std::string& field) {
+  if (field.find_first_of(",\"\r\n") == std::string::npos) return field;
+  return '"' + replace_all(field, "\"", "\"\"") + '"';
+}
+
 }  // namespace
 
 std::vector<RecordRow> parse_record(std::string_view text) {
@@ -41,10 +46,7 @@ std::vector<RecordRow> parse_record(std::string_view text) {
 std::string format_record(const std::vector<RecordRow>& rows) {
   std::string text;
   for (const RecordRow& row : rows) {
-    const bool quoted = row.path.find_first_of(",\"") != std::string::npos;
-    text +=
-        format("{},{},{}\n", quoted ? '"' + replace_all(row.path, "\"", "\"\"") + '"' : row.path,
-               row.hash, row.size);
+    text += format("{},{},{}\n", csv_field(row.path), csv_field(row.hash), csv_field(row.size));
   }
   return text;
 }

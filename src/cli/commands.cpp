@@ -10,6 +10,7 @@ std::vector<Command> all_commands() {
   commands.push_back(show_command());
   commands.push_back(retag_command());
   commands.push_back(cc_command());
+  commands.push_back(backend_command());
   commands.push_back(cache_command());
   commands.push_back(check_command());
   commands.push_back(doctor_command());

@@ -14,6 +14,7 @@ Command show_command();
 Command retag_command();
 Command cache_command();
 Command cc_command();
+Command backend_command();
 Command check_command();
 Command doctor_command();
 Command release_command();

@@ -37,8 +37,9 @@ def fuzz(target: str, seeds: list[bytes], seconds: int) -> bool:
         for index, seed in enumerate(seeds):
             (first / str(index)).write_bytes(seed)
         options = [f"-max_total_time={seconds}", "-timeout=60", "-print_final_stats=1"]
+        options.append(f"-artifact_prefix={findings}/{target}-")
         result = subprocess.run(
-            [PROGRAM, *options, f"-artifact_prefix={findings}/{target}-", corpus, first],
+            ["nice", "-n", "19", PROGRAM, *options, corpus, first],
             env={**os.environ, "FUZZ_TARGET": target, "TMPDIR": scratch},
             stdout=output,
             stderr=output,

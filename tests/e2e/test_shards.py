@@ -8,7 +8,7 @@ import subprocess
 import textwrap
 
 import pytest
-from conftest import ROOT
+from conftest import BINARY, ROOT
 from dev_cache import conda_prefix
 from tiny_project import CPU, cells_of, make_project
 
@@ -117,3 +117,23 @@ def test_the_workflow_passes_actionlint():
     actionlint = conda_prefix("actionlint", ["actionlint"]) / "bin/actionlint"
     assert shutil.which("shellcheck"), "actionlint would leave the scripts unchecked"
     subprocess.run([actionlint, WORKFLOW], check=True)
+
+
+def test_the_workflows_scripts_build_and_release(project, tmp_path):
+    """Copies stand in for the actions that check out, upload and download."""
+    make_project(project, 'python = ["3.11", "3.12"]\ntoolkit = "cpu"')
+
+    def run(step, checkout, **variables):
+        shutil.copytree(project, checkout, dirs_exist_ok=True)
+        variables["PATH"] = f"{BINARY.parent}:{os.environ['PATH']}"
+        variables["KERNELWHEEL_CACHE_DIR"] = f"{checkout}-cache"
+        command = ["bash", "-e", "-c", script_of(step)]
+        subprocess.run(command, cwd=checkout, env={**os.environ, **variables}, check=True)
+
+    run("Plan", tmp_path / "plan", GITHUB_OUTPUT=str(tmp_path / "output"))
+    for job in json.loads((tmp_path / "output").read_text().removeprefix("matrix="))["include"]:
+        runner = tmp_path / job["group"]
+        run("Build", runner, CELLS=job["cells"])
+        shutil.copytree(runner / "wheelhouse", tmp_path / "release/wheelhouse", dirs_exist_ok=True)
+    run("Release", tmp_path / "release")
+    assert len({wheel.name for wheel in (tmp_path / "release/index").rglob("*.whl")}) == 2

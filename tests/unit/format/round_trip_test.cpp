@@ -148,7 +148,7 @@ TEST(RoundTrip, RecordRowsReadBackWhateverTheirNamesHold) {
   std::mt19937 random(1);
   for (int round = 0; round < 500; ++round) {
     std::vector<RecordRow> rows(random() % 5);
-    for (RecordRow& row : rows) row = {random_text(random, 8, "a,\" /"), "sha256=x", "1"};
+    for (RecordRow& row : rows) row = {random_text(random, 8, "a,\" \n\r/"), "sha256=x", "1"};
     ASSERT_EQ(parse_record(format_record(rows)), rows) << format_record(rows);
   }
 }

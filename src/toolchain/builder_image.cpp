@@ -125,19 +125,12 @@ class Builder {
     // BuildKit does not look in a loaded image by itself.
     if (before && !engine_.is_podman()) options.push_back("--cache-from=" + tag);
     if (!before) request_.say(format("building {}", file.path()));
-    const ProcessResult result = request_.log.run(file.build_command(engine_, tag, options));
-    const auto image = result.ok() ? engine_.inspect(tag) : std::nullopt;
-    if (!image) throw Error(format("{} does not build", file.path()), last_words(result.out));
+    std::vector<std::string> images = file.build(engine_, tag, options, request_.log);
+    const auto image = engine_.inspect(tag);
+    if (!image) throw Error(format("{} left no image", file.path()));
     if (before && before->digest != image->digest)
       request_.say(format("built {} again, as its base or its files changed", file.path()));
-
-    // podman's cache is the image after each instruction.
-    std::vector<std::string> images;
-    if (engine_.is_podman()) {
-      images = split_list(engine_.ask({"history", "--quiet", "--no-trunc", tag},
-                                      "the image's history cannot be read"));
-      std::erase_if(images, [&](auto& id) { return id == "<missing>" || contains(id, image->id); });
-    }
+    std::erase_if(images, [&](const std::string& id) { return image->id.starts_with(id); });
     images.push_back(tag);
     store_.keep(*image, images, request_.log);
     return *image;

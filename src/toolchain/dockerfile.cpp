@@ -1,7 +1,11 @@
 #include "toolchain/dockerfile.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <map>
 
+#include "base/embedded.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "model/image_table.h"
@@ -82,7 +86,7 @@ Process Dockerfile::build_command(const ContainerEngine& engine, const std::stri
   words.insert(words.end(), options.begin(), options.end());
   if (cpu_ != own_cpu_arch()) words.push_back(platform_option(cpu_));
 
-  // Values go by name, as other users can read a command line.
+  // Secrets go by name, as other users can read a command line.
   Variables variables = Variables::inherited();
   for (const auto& [name, value] : arguments_)
     words.push_back(format("--build-arg={}={}", name, value));
@@ -107,6 +111,35 @@ Process Dockerfile::build_command(const ContainerEngine& engine, const std::stri
   Process process = engine.command(words);
   process.variables = variables;
   return process;
+}
+
+std::vector<std::string> Dockerfile::build(const ContainerEngine& engine, const std::string& tag,
+                                           const std::vector<std::string>& options,
+                                           const Log& log) const {
+  Process process = build_command(engine, tag, options);
+  const TempDir scratch;
+  const fs::path pipe = scratch.path() / "lifeline";
+  mkfifo(pipe.c_str(), 0600);
+  const File lifeline = File::open(pipe, O_RDWR);
+  // docker's daemon gives up when its client is gone. podman's guard must outlive this process.
+  if (engine.is_podman()) {
+    process.argv.insert(process.argv.begin(),
+                        {"/bin/sh", "-c", R"(setsid /bin/sh -c "$0" sh "$@" & wait $!)",
+                         std::string(embedded_file("src/toolchain/dockerfile_guard.sh")), pipe});
+  }
+  const std::uintmax_t start = fs::file_size(log.path());
+  const ProcessResult result = log.run(process);
+  if (!result.ok()) throw Error(format("{} does not build", path_), last_words(result.out));
+
+  // `podman history` leaves out those without a layer, and those of earlier stages.
+  std::vector<std::string> ids;
+  for (const std::string& line : split_lines(read_file(log.path()).substr(start))) {
+    std::string_view id = line;
+    if (engine.is_podman() && consume(id, "--> ") && id.size() >= 11 &&
+        id.find_first_not_of("0123456789abcdef") == std::string_view::npos)
+      ids.emplace_back(id);
+  }
+  return ids;
 }
 
 }  // namespace kw

@@ -20,11 +20,15 @@ class Dockerfile {
   const fs::path& path() const { return path_; }
   // The file and its arguments. Whether the files that it copies changed, the engine knows.
   std::string describe() const;
-  // `options` are further ones for the engine's `build`.
+  // `options` are further ones for the engine's `build`. Returns the ids of the images, one after
+  // each instruction, that are podman's cache; docker keeps its cache in the last image.
+  std::vector<std::string> build(const ContainerEngine& engine, const std::string& tag,
+                                 const std::vector<std::string>& options, const Log& log) const;
+
+ private:
   Process build_command(const ContainerEngine& engine, const std::string& tag,
                         const std::vector<std::string>& options) const;
 
- private:
   fs::path path_;
   CpuArch cpu_;
   // Only those that it declares.

@@ -1,0 +1,3 @@
+from array import array
+
+def normalise(row: array[float], /) -> int: ...

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from dev_cache import dev_cache, install
 
@@ -18,8 +19,17 @@ SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 BOOTSTRAP = """
 set -e
 export PATH=$3
-debootstrap --variant=minbase --arch="$2" --include=g++,git,python3-dev bookworm "$1/tree" >/dev/null
+[ "$2" = "$(dpkg --print-architecture)" ] || foreign=--foreign
+debootstrap $foreign --variant=minbase --arch="$2" --include=g++,git,python3-dev bookworm \
+  "$1/tree" >/dev/null
 cd "$1/tree"
+if [ -n "$foreign" ]; then
+  # Its programs cannot run here, so the packages are only unpacked.
+  for deb in var/cache/apt/archives/*.deb; do
+    dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink
+  done
+  ln -s gcc usr/bin/cc && ln -s g++ usr/bin/c++
+fi
 rm -rf var/cache/apt/archives/*.deb var/lib/apt/lists/*_* usr/share/doc/* usr/share/locale/*
 rm -f usr/lib/gcc/*/*/lto1 usr/bin/*lto-dump* usr/lib/gcc/*/*/lib*san.a
 tar -cf ../root.tar .
@@ -41,13 +51,19 @@ class Engine:
 
     name: str
     variables: dict[str, str]
+    # Whom the client runs as; this process's user by default.
+    user: int | None = None
 
-    def __call__(self, *arguments: str | Path) -> str:
+    def __call__(self, *arguments: str | Path, stdin: IO[bytes] | None = None) -> str:
         result = subprocess.run(
             [f"/usr/bin/{self.name}", *arguments],
             env={**os.environ, **self.variables},
+            stdin=stdin,
             capture_output=True,
             text=True,
+            cwd="/",
+            user=self.user,
+            group=self.user,
         )
         if result.returncode != 0:
             raise RuntimeError(f"{self.name} {arguments} failed: {result.stderr}")
@@ -77,11 +93,13 @@ def search_path(folder: Path, name: str) -> str:
 
 
 @contextlib.contextmanager
-def private_podman() -> Iterator[Engine]:
+def private_podman(user: int | None = None, arch: str = "") -> Iterator[Engine]:
+    """With a `user` it is rootless, and its containers have no user but root."""
     folder = storage_folder("podman")
     (folder / "storage.conf").write_text(
         f'[storage]\ndriver = "overlay"\ngraphroot = "{folder}/images"\nrunroot = "{folder}/run"\n'
         f'rootless_storage_path = "{folder}/images"\n'
+        '[storage.options.overlay]\nignore_chown_errors = "true"\n'
     )
     (folder / "containers.conf").write_text(
         f'[engine]\nruntime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\n'
@@ -93,12 +111,18 @@ def private_podman() -> Iterator[Engine]:
         "DOCKER_HOST": f"unix://{folder}/none",
         "PATH": search_path(folder, "podman"),
     }
-    engine = Engine("podman", variables)
+    if user is not None:
+        os.chown(folder, user, user)
+        variables |= {"HOME": str(folder), "XDG_RUNTIME_DIR": str(folder)}
+    engine = Engine("podman", variables, user)
     try:
-        engine("import", root_archive(), IMAGE)
+        with open(root_archive(arch), "rb") as archive:
+            engine("import", *([f"--arch={arch}"] if arch else []), "-", IMAGE, stdin=archive)
         yield engine
     finally:
         engine("rm", "--all", "--force", "--time=0")
+        if user is not None:
+            engine("system", "migrate")  # Ends the process that holds the user's namespace.
         subprocess.run(["umount", folder / "images/overlay"], capture_output=True)
         shutil.rmtree(folder, ignore_errors=True)
 

@@ -22,7 +22,7 @@ lend_yum_mirror() {
 take_back_yum_mirror() {
   for original in "$lent"/*.repo; do
     file=$repos/${original##*/}
-    [ -f "$original" ] && [ -f "$file" ] || continue
+    if [ ! -f "$original" ] || [ ! -f "$file" ]; then continue; fi
     awk '/^\[/ { section = $0 }
       NR == FNR { if (/^(mirrorlist|# *baseurl) *=/) lines[section] = lines[section] $0 "\n"; next }
       /^baseurl *=/ && index($0, ENVIRON["YUM_MIRROR"]) { printf "%s", lines[section]; next }

@@ -16,6 +16,10 @@ std::vector<Command> all_commands() {
   commands.push_back(doctor_command());
   commands.push_back(release_command());
   commands.push_back(select_command());
+  commands.push_back(init_command());
+  commands.push_back(schema_command());
+  commands.push_back(completions_command());
+  commands.push_back(reference_command());
   return commands;
 }
 

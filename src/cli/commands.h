@@ -19,6 +19,10 @@ Command check_command();
 Command doctor_command();
 Command release_command();
 Command select_command();
+Command init_command();
+Command schema_command();
+Command completions_command();
+Command reference_command();
 
 std::vector<Command> all_commands();
 

@@ -1,0 +1,45 @@
+// kernelwheel init
+#include "base/terminal.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "model/first_config.h"
+#include "toolchain/cuda.h"
+#include "toolchain/python.h"
+
+namespace kw {
+namespace {
+
+HostFacts examine_host() {
+  const Variables variables = Variables::inherited();
+  HostFacts host;
+  if (const auto python = find_default_python(variables)) host.python = python->version;
+  if (const auto toolkits = find_cuda_toolkits(variables); !toolkits.empty())
+    host.toolkit = toolkits.front().toolkit;
+  return host;
+}
+
+int run_init(const Arguments& arguments) {
+  const Project project = Project::load(absolute_path(arguments.get("project").value_or(".")));
+  const FirstConfig config = draft_first_config(project, examine_host());
+  for (const std::string& note : config.notes) print_warning(note);
+  if (arguments.has("--print")) {
+    print(Stream::out, config.text);
+    return 0;
+  }
+  const fs::path path = project.folder / "kernelwheel.toml";
+  write_file(path, config.text);
+  print(Stream::out, format("Wrote {}. Read it, then run `kernelwheel build`.\n", path));
+  return 0;
+}
+
+}  // namespace
+
+Command init_command() {
+  return {.name = "init",
+          .help = "Write a commented kernelwheel.toml for a project that has no config",
+          .options = {{"project", "PROJECT", "The project's folder. Default: the current folder"},
+                      {"--print", "", "Print the config, and write nothing"}},
+          .run = run_init};
+}
+
+}  // namespace kw

@@ -1,0 +1,59 @@
+#include "model/config_draft.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace kw {
+namespace {
+
+std::string comment_lines(std::string_view text) {
+  std::string lines;
+  for (const std::string& line : split_any(text, "\r\n")) lines += format("# {}\n", line);
+  return lines;
+}
+
+}  // namespace
+
+bool ConfigDraft::has(std::string_view key) const {
+  return std::ranges::count(settings, key, &DraftSetting::key) != 0;
+}
+
+std::string ConfigDraft::text(std::string_view heading) const {
+  std::string file = comment_lines(heading);
+  for (const DraftSetting& setting : settings) {
+    file += format("\n{}{}{} = {}\n", comment_lines(setting.comment),
+                   setting.is_suggestion ? "# " : "", setting.key, setting.value);
+  }
+  if (!notes.empty()) file += "\n";
+  for (const std::string& note : notes) file += comment_lines("Note: " + note);
+  return file;
+}
+
+std::string toml_string(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\') quoted += '\\';
+    const auto byte = static_cast<unsigned char>(letter);
+    quoted += byte < ' ' || byte == 0x7f ? format("\\u{:04X}", byte) : std::string(1, letter);
+  }
+  return quoted + '"';
+}
+
+std::string toml_list(const std::vector<std::string>& texts) {
+  std::vector<std::string> items(texts.size());
+  std::ranges::transform(texts, items.begin(), toml_string);
+  return format("[{}]", join(items, ", "));
+}
+
+std::string toml_table(const std::map<std::string, std::string>& values) {
+  std::vector<std::string> items;
+  items.reserve(values.size());
+  for (const auto& [name, value] : values) {
+    const bool is_bare = !name.empty() && !matches_glob("*[!A-Za-z0-9_-]*", name);
+    items.push_back(format("{} = {}", is_bare ? name : toml_string(name), value));
+  }
+  return format("{{ {} }}", join(items, ", "));
+}
+
+}  // namespace kw

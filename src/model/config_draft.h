@@ -1,0 +1,34 @@
+// A config file in the making: settings with the comments that explain them.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kw {
+
+struct DraftSetting {
+  std::string key;
+  // As TOML.
+  std::string value;
+  std::string comment;
+  // Only a suggestion, which is written as a comment.
+  bool is_suggestion = false;
+};
+
+struct ConfigDraft {
+  std::vector<DraftSetting> settings;
+  // What the user should look at. They end the file, as comments.
+  std::vector<std::string> notes;
+
+  bool has(std::string_view key) const;
+  std::string text(std::string_view heading) const;
+};
+
+std::string toml_string(std::string_view text);
+std::string toml_list(const std::vector<std::string>& texts);
+// The values are TOML already.
+std::string toml_table(const std::map<std::string, std::string>& values);
+
+}  // namespace kw

@@ -1,0 +1,24 @@
+// What a project's files suggest about how to build it. None of its code is run.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "model/gpu_arch.h"
+
+namespace kw {
+
+struct ProjectSurvey {
+  bool has_cuda = false;
+  bool has_hip = false;
+  // Those that its build scripts name.
+  std::vector<GpuArch> gpu_archs;
+  // With the values that turn them on: such scripts download a wheel, or skip the kernels, without.
+  std::map<std::string, std::string> force_variables;
+};
+
+ProjectSurvey survey_project(const fs::path& folder);
+
+}  // namespace kw

@@ -116,9 +116,11 @@ CellResult ContainerCells::build(const Run& run, const Cell& cell) {
   } catch (const std::exception& error) {
     result.error = Error(cell.name() + " failed", error.what());
   }
-  if (result.error && result.record.inputs.empty() && log) {
+  std::error_code ignored;
+  // Only if it is empty, having been made just to be mounted.
+  if (result.status == CellResult::Status::skipped) fs::remove(folder, ignored);
+  if (result.status == CellResult::Status::failed && result.record.inputs.empty() && log) {
     // No build began inside, so the engine's output is all the log that there is.
-    std::error_code ignored;
     fs::create_directories(folder, ignored);
     fs::copy_file(log->path(), folder / log_name, fs::copy_options::overwrite_existing, ignored);
   }

@@ -81,7 +81,8 @@ class ContainerJob {
   void prepare_work_folder() const {
     // An environment, or a build folder, made in another image is of no use in this one.
     const fs::path work = folders_.project_work / cell_.name();
-    if (try_read_file(work / "image") != request_.image.digest) {
+    if (const auto before = try_read_file(work / "image"); before != request_.image.digest) {
+      if (before) run_.progress.say(cell_.name(), "its image changed");
       remove_tree(work);
       write_file(work / "image", request_.image.digest);
     }
@@ -208,11 +209,21 @@ class ContainerJob {
   CellResult follow() {
     JobEventReader events(container_.folder() / "job");
     Relay relay(run_.progress);
-    auto ending = std::async(std::launch::async, [&] { return container_.run(request_, log_); });
-    while (ending.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready)
+    std::size_t lines_seen = split_lines(read_file(log_.path())).size();
+    const auto catch_up = [&] {
       events.replay(relay);
+      // These are printed before any cell begins, and so are no events.
+      const std::vector<std::string> lines = split(read_file(log_.path()), '\n');
+      for (; lines_seen + 1 < lines.size(); ++lines_seen) {
+        const std::string& line = lines[lines_seen];
+        if (line.starts_with("providing ") || line.starts_with("waiting for "))
+          run_.progress.say(cell_.name(), line);
+      }
+    };
+    auto ending = std::async(std::launch::async, [&] { return container_.run(request_, log_); });
+    while (ending.wait_for(std::chrono::milliseconds(200)) != std::future_status::ready) catch_up();
     const ProcessResult process = ending.get();
-    events.replay(relay);
+    catch_up();
     if (relay.result) return *relay.result;
     if (const auto& refusal = events.refusal()) return refused(*refusal);
     throw Error(format("its container ended with {}", process.exit_code), last_words(process.out),

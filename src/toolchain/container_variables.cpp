@@ -52,9 +52,11 @@ void mount_local_places(const std::string& value, std::vector<Mount>& mounts) {
         scheme == std::string::npos ? word : percent_decoded(word.substr(scheme + 7));
     if (!place.is_absolute() || !fs::exists(place)) continue;
     // A `simple` folder's pages often link to files beside it.
-    const fs::path folder = absolute_path(place);
-    const fs::path shown = folder.filename() == "simple" ? folder.parent_path() : folder;
-    if (shown != shown.root_path()) mounts.push_back({shown, shown});
+    fs::path folder = absolute_path(place);
+    // But /tmp or /opt would hide the image's own.
+    if (folder.filename() == "simple" && folder.parent_path().parent_path().has_filename())
+      folder = folder.parent_path();
+    if (folder.has_filename()) mounts.push_back({folder, folder});
   }
 }
 

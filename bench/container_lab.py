@@ -29,6 +29,7 @@ if [ -n "$foreign" ]; then
     dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink
   done
   ln -s gcc usr/bin/cc && ln -s g++ usr/bin/c++
+  rm -rf proc && mkdir proc
 fi
 rm -rf var/cache/apt/archives/*.deb var/lib/apt/lists/*_* usr/share/doc/* usr/share/locale/*
 rm -f usr/lib/gcc/*/*/lto1 usr/bin/*lto-dump* usr/lib/gcc/*/*/lib*san.a

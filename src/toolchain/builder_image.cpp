@@ -36,8 +36,8 @@ std::vector<LayerStep> steps_of(const Cell& cell) {
   const Placeholders values = placeholders_of(cell);
   std::vector<LayerStep> steps;
   if (!settings.packages.empty()) {
-    std::vector<std::string> names;
-    for (const std::string& name : settings.packages) names.push_back(fill_in(name, values));
+    std::vector<std::string> names = settings.packages;
+    for (std::string& name : names) name = fill_in(name, values);
     steps.push_back({"installing " + join(names, ", "), "packages", names});
     steps[0].argv.insert(steps[0].argv.begin(), {"/bin/sh", "-c", script("packages"), "sh"});
   }

@@ -1,16 +1,22 @@
 #include "build/cell_build.h"
 
+#include <algorithm>
 #include <ctime>
+#include <memory>
 
 #include "base/text.h"
 #include "build/backend.h"
 #include "build/cell_output.h"
+#include "build/cell_toolchain.h"
 #include "build/cell_variables.h"
+#include "build/cell_wheel.h"
+#include "build/kept_build_folder.h"
+#include "build/own_backend.h"
+#include "build/profile.h"
 #include "build/wheel_test.h"
-#include "check/report.h"
 #include "compile/injection.h"
-#include "repair/finish.h"
 #include "toolchain/torch_installation.h"
+#include "toolchain/vendor.h"
 
 namespace kw {
 namespace {
@@ -54,6 +60,7 @@ class CellBuild {
     step("finish", &CellBuild::finish);
     step("check", &CellBuild::check);
     step("test", &CellBuild::test);
+    if (!equipped_.served.empty()) step("test served cells", &CellBuild::test_served_cells);
     publish(result_.folder, wheel_, cell_, record_);
     remember_variables(cell_, work_ / "variables");
     remove_tree(scratch_);
@@ -82,16 +89,21 @@ class CellBuild {
 
   void start_afresh() {
     record_.started = std::time(nullptr);
-    log_.emplace(result_.folder / log_name);
+    log_ = std::make_shared<Log>(result_.folder / log_name);
     remove_tree(scratch_);
     make_folders(scratch_ / "built");
-    temp_.emplace(cell_.settings.temp_dir.empty() ? scratch_ : cell_.settings.temp_dir);
+    if (const fs::path& folder = cell_.settings.toolchains.build_dir; !folder.empty()) {
+      temp_.emplace(kept_.emplace(folder / result_.cell).temp());
+    } else {
+      temp_.emplace(cell_.settings.temp_dir.empty() ? scratch_ : cell_.settings.temp_dir);
+    }
   }
 
   void step(const std::string& name, void (CellBuild::*work)()) {
     run_.progress.begin_step(result_.cell, name, name == "compile" ? scratch_ / "launcher" : "");
     log_->note("== " + name);
     const Stopwatch stopwatch;
+    if (record_.step_seconds.empty()) record_.clock_start = stopwatch.start();
     try {
       (this->*work)();
     } catch (const Error& error) {
@@ -113,9 +125,11 @@ class CellBuild {
       if (cell_.torch) requirements.emplace_back("ninja");
       uv_.emplace(equipped_.uv, configured_variables(cell_.settings), cell_.settings.download_dir,
                   *log_);
-      environment_.emplace(EnvironmentRequest{work_ / "env", equipped_.python, cell_.torch,
-                                              cell_.torch_index, requirements},
-                           *uv_);
+      EnvironmentRequest request{work_ / "env", equipped_.python, cell_.torch, cell_.torch_index,
+                                 requirements};
+      if (equipped_.earlier) request.constraints = equipped_.earlier->constraints();
+      request.is_emulated = equipped_.is_cross();
+      environment_.emplace(request, *uv_);
       if (environment_->was_reused()) log_->note("the environment is reused");
       interpreter_ = environment_->interpreter();
       record_.tools["uv"] = uv_->version();
@@ -125,9 +139,12 @@ class CellBuild {
     record_.tools["python"] = interpreter_.full_version();
     if (const auto image = own_variable("KERNELWHEEL_CONTAINER_IMAGE"))
       record_.tools["image"] = *image;
-    if (equipped_.toolkit) record_.tools["nvcc"] = equipped_.toolkit->full_version;
+    if (const auto& toolkit = equipped_.toolkit)
+      record_.tools[device_compiler(*toolkit).filename()] = toolkit->full_version;
     for (const HostCompiler& compiler : equipped_.compilers)
       record_.tools.emplace(compiler.family, compiler.version);
+    if (!equipped_.target_runtime.empty()) record_.tools["cudart"] = equipped_.target_runtime;
+    for (const Provided& part : equipped_.provided) record_.toolchain[part.role] = part.packages;
     examine_packages();
   }
 
@@ -146,31 +163,53 @@ class CellBuild {
   void stage_source() {
     // Of the copy, in case the source was edited since it was hashed.
     record_.inputs["source"] = run_.source.stage(staged_root_).hex();
+    if (!equipped_.earlier) return;
+    for (const std::string& text : equipped_.earlier->differences(record_.tools, record_.inputs))
+      warn(text);
   }
 
-  BackendCall backend_call() const {
-    Variables variables = activated_variables(cell_, interpreter_, temp_->path());
+  Variables cell_variables() const {
+    return with_vendor_toolkit(equipped_, activated_variables(cell_, interpreter_, temp_->path()));
+  }
+
+  BackendCall backend_call() {
+    Variables variables = cell_variables();
     ask_for_cell(cell_, run_.jobs, variables);
+    const std::string& backend = run_.planned.project().backend;
+    const bool profiles = cell_.settings.toolchains.profile;
+    select_toolchain(equipped_, scratch_ / "toolchain", backend, variables, backend_settings_);
+    // A backend deletes a build folder of its own, and ninja's log with it.
+    if (kept_ || profiles) name_build_folder(build_folder(), backend, variables, backend_settings_);
+    if (profiles) start_profile(result_.folder, variables);
     // The work folder may lie in a checkout that has nothing to do with the staged copy.
     variables.set("GIT_CEILING_DIRECTORIES", staged_root_.parent_path());
     inject_launcher(
         {.folder = scratch_ / "launcher",
          .source = staged_root_,
-         .temp = temp_->path(),
+         .temp = kept_ ? kept_->root() : temp_->path(),
          .environment = interpreter_.prefix,
          .site_packages = site_packages_,
          .python_include = interpreter_.include,
-         .toolkit_root = equipped_.toolkit ? std::optional(equipped_.toolkit->root) : std::nullopt,
+         .toolkit_root = cuda_root_for_build(equipped_, scratch_ / "toolchain", site_packages_),
          .cache_dir = run_.cache_dir,
          .cache_enabled = cell_.settings.cache,
          .cache_limit = cell_.settings.cache_size,
          .slots = run_.work_dir / "slots" / allocation_name(),
          .jobs = run_.jobs},
         variables);
-    return {
-        run_.planned.project(), cell_.settings, staged_project_, interpreter_.executable, variables,
-        scratch_ / "built",     *log_};
+    provide_own_backend(run_.planned.project(), cell_, scratch_ / "backend", temp_->path(),
+                        variables);
+    return {run_.planned.project(),
+            backend_settings_,
+            staged_project_,
+            interpreter_.executable,
+            variables,
+            scratch_ / "built",
+            *log_,
+            placeholders_of(cell_)};
   }
+
+  fs::path build_folder() const { return kept_ ? kept_->build() : temp_->path() / "build"; }
 
   void install_backend_requirements() {
     backend_.emplace(backend_call());
@@ -180,7 +219,13 @@ class CellBuild {
   }
 
   void compile() {
+    if (kept_ && kept_->prepare(record_.inputs, record_.packages, staged_root_))
+      log_->note("the build folder is reused");
     wheel_ = build_wheel(*backend_);
+    if (cell_.settings.toolchains.profile &&
+        !finish_profile(result_.folder, {staged_root_, kept_ ? kept_->root() : temp_->path()})) {
+      warn("there is no profile, as neither CMake nor ninja left one");
+    }
     record_.compiles = read_tally(scratch_ / "launcher");
     if (record_.compiles.units.empty()) {
       warn(
@@ -189,70 +234,54 @@ class CellBuild {
     }
   }
 
+  CellWheel cell_wheel() const { return {equipped_, wheel_, interpreter_, site_packages_, *log_}; }
+
   void finish() {
     const FinishedWheel finished =
-        finish_wheel({.wheel = wheel_,
-                      .out_dir = scratch_ / "finished",
-                      .label = cell_.label.empty() ? std::nullopt : std::optional(cell_.label),
-                      .repair = cell_.settings.repair,
-                      .platform = cell_.settings.platform,
-                      .exclude = cell_.settings.exclude_libraries,
-                      .include = cell_.settings.include_libraries,
-                      .library_dirs = library_dirs(),
-                      .site_packages = site_packages_});
-    for (const std::string& line : finished.report) log_->note(line);
+        finish_cell_wheel(cell_wheel(), staged_project_, scratch_ / "finished");
     for (const std::string& warning : finished.warnings) warn(warning);
     wheel_ = finished.path;
     record_.platform = finished.platform_tag;
   }
 
-  std::vector<fs::path> library_dirs() const {
-    std::vector<fs::path> folders;
-    for (const std::string& folder :
-         split_any(configured_variables(cell_.settings).get("LD_LIBRARY_PATH").value_or(""), ":")) {
-      folders.push_back(staged_project_ / folder);
-    }
-    if (equipped_.toolkit)
-      std::ranges::copy(equipped_.toolkit->library_dirs(), std::back_inserter(folders));
-    return folders;
-  }
-
-  void check() {
-    const WheelReport report = check_wheel({.wheel = wheel_,
-                                            .gpu_archs = cell_.gpu_archs,
-                                            .gpu_archs_are_default = cell_.gpu_archs_are_default,
-                                            .require = cell_.settings.require,
-                                            .exclude_libraries = cell_.settings.exclude_libraries,
-                                            .site_packages = site_packages_,
-                                            .import_path = interpreter_.import_path,
-                                            .python = interpreter_.executable,
-                                            .toolkit = cell_.toolkit,
-                                            .settings = cell_.settings.check});
-    log_->note(render_report(report, false, false));
-    std::vector<std::string> errors;
-    for (const Finding& finding : report.findings) {
-      const std::string text =
-          format("{}{} [{}]", finding.member.empty() ? "" : finding.member + ": ", finding.message,
-                 finding.code);
-      // An unrepaired wheel is meant to lean on this machine's libraries; the import test tries it.
-      const bool is_expected = !cell_.settings.repair && (finding.code == "library-missing" ||
-                                                          finding.code == "libpython-linked");
-      if (finding.severity == Severity::error && !is_expected) {
-        errors.push_back(text);
-      } else if (finding.severity != Severity::note) {
-        warn(text);
-      }
-    }
-    if (!errors.empty()) throw Error(join(errors, "\n"), {}, report.findings.front().hint);
-  }
+  void check() { check_cell_wheel(cell_wheel(), record_.warnings); }
 
   void test() {
-    const TestOutcome outcome =
-        test_wheel({equipped_, wheel_, staged_project_, scratch_ / "test", interpreter_,
-                    site_packages_, environment_ ? &*environment_ : nullptr,
-                    activated_variables(cell_, interpreter_, temp_->path()), *log_});
+    const TestOutcome outcome = test_wheel(
+        {equipped_, wheel_, staged_project_, scratch_ / "test", interpreter_, site_packages_,
+         environment_ ? &*environment_ : nullptr, cell_variables(), *log_});
     record_.cuda_available = outcome.cuda_available;
     for (const std::string& warning : outcome.warnings) warn(warning);
+  }
+
+  // Each gets its own environment and its own copy of the source, as if it had built the wheel.
+  void test_served_cells() {
+    for (const EquippedCell& served : equipped_.served) {
+      CellResult result{.cell = served.cell.name()};
+      log_->note("== test in " + result.cell);
+      try {
+        CellBuild(run_, served, result).test_wheel_of(*this);
+      } catch (const Error& error) {
+        throw error.within(format("the wheel does not serve {}", result.cell));
+      }
+      for (const std::string& warning : result.record.warnings) {
+        if (std::ranges::count(record_.warnings, warning) == 0)
+          record_.warnings.push_back(format("in {}: {}", result.cell, warning));
+      }
+    }
+  }
+
+  void test_wheel_of(const CellBuild& builder) {
+    const FileLock work_lock = FileLock::acquire(work_ / "lock");
+    log_ = builder.log_;
+    wheel_ = builder.wheel_;
+    remove_tree(scratch_);
+    make_folders(scratch_);
+    temp_.emplace(builder.temp_->path());
+    prepare_environment();
+    stage_source();
+    test();
+    remove_tree(scratch_);
   }
 
   void warn(const std::string& warning) {
@@ -272,10 +301,13 @@ class CellBuild {
   const fs::path staged_root_;
   const fs::path staged_project_;
 
-  std::optional<Log> log_;
+  std::shared_ptr<Log> log_;
+  std::optional<KeptBuildFolder> kept_;
   std::optional<TempDir> temp_;
   std::optional<Uv> uv_;
   std::optional<Environment> environment_;
+  // The cell's, with those that its toolchain and its build folder add.
+  Settings backend_settings_ = cell_.settings;
   std::optional<BackendCall> backend_;
   Interpreter interpreter_;
   fs::path site_packages_;

@@ -1,12 +1,14 @@
-// The programs of this machine that each cell is built with, found before any work starts.
+// The programs that each cell is built with, found or provided before any work starts.
 #pragma once
 
 #include <optional>
 #include <vector>
 
+#include "build/earlier_build.h"
 #include "model/plan.h"
 #include "toolchain/cuda.h"
 #include "toolchain/host_compiler.h"
+#include "toolchain/provided_gcc.h"
 #include "toolchain/python.h"
 
 namespace kw {
@@ -19,10 +21,24 @@ struct EquippedCell {
   std::vector<HostCompiler> compilers;
   // Empty with --env.
   fs::path uv;
+
+  // All that came from conda-forge.
+  std::vector<Provided> provided;
+  std::optional<ProvidedGcc> gcc;
+  // Only for a cell of another CPU: runs that CPU's programs.
+  fs::path emulator;
+  // The version of the CUDA runtime for that CPU, if it came from PyPI.
+  std::string target_runtime;
+  bool lacks_static_runtime = false;
+  std::optional<EarlierBuild> earlier;
+  // For each of cell.also_serves that can be tested here.
+  std::vector<EquippedCell> served;
+
+  bool is_cross() const { return cell.cpu != own_cpu_arch(); }
 };
 
-// Throws if a cell lacks a tool, or has two that don't fit. Where the user asked to skip a missing
-// Python, its cells are added to `skipped` instead.
+// Throws if a cell lacks a tool that cannot be provided, or has two that don't fit. Where the user
+// asked to skip a missing Python, or named another cell's record, a cell is added to `skipped`.
 std::vector<EquippedCell> equip_cells(const std::vector<Cell>& cells,
                                       std::vector<LeftOut>& skipped);
 

@@ -38,6 +38,33 @@ std::string cmake_architectures(const std::vector<GpuArch>& archs) {
   return join(words, ";");
 }
 
+void use_mirrors(const ToolchainSettings& mirrors, Variables& variables) {
+  if (!mirrors.pip_index.empty()) {
+    variables.unset("UV_INDEX_URL");
+    for (const char* name : {"UV_DEFAULT_INDEX", "PIP_INDEX_URL"})
+      variables.set(name, mirrors.pip_index);
+  }
+  if (mirrors.github_mirror.empty()) return;
+  variables.set("GITHUB_MIRROR", mirrors.github_mirror);
+  // git's config, as variables, so that FetchContent's clones and submodules follow too.
+  const auto count = parse_number(variables.get("GIT_CONFIG_COUNT").value_or("")).value_or(0);
+  variables.set(format("GIT_CONFIG_KEY_{}", count),
+                format("url.{}/.insteadOf", mirrors.github_mirror));
+  variables.set(format("GIT_CONFIG_VALUE_{}", count), "https://github.com/");
+  variables.set("GIT_CONFIG_COUNT", std::to_string(count + 1));
+}
+
+// CMake takes the last of two values, so the variable beats the setting.
+void add_cmake_arguments(const ToolchainSettings& settings, Variables& variables) {
+  if (settings.cmake_args.empty()) return;
+  const std::string& mirror = settings.github_mirror;
+  const std::string arguments =
+      replace_all(expand(join(settings.cmake_args, " "), variables), "{github}",
+                  mirror.empty() ? "github.com" : mirror.substr(mirror.find("://") + 3));
+  const auto given = variables.get("CMAKE_ARGS");
+  variables.set("CMAKE_ARGS", given ? arguments + " " + *given : arguments);
+}
+
 }  // namespace
 
 Variables configured_variables(const Settings& settings) {
@@ -45,6 +72,8 @@ Variables configured_variables(const Settings& settings) {
   Variables variables = without_git_location(inherited);
   for (const auto& [name, value] : settings.environment)
     variables.set(name, expand(value, inherited));
+  use_mirrors(settings.toolchains, variables);
+  add_cmake_arguments(settings.toolchains, variables);
   return variables;
 }
 
@@ -75,6 +104,10 @@ void ask_for_cell(const Cell& cell, unsigned jobs, Variables& variables) {
   if (!cell.settings.environment.contains("MAX_JOBS"))
     variables.set("MAX_JOBS", std::to_string(jobs));
   suggest("CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(jobs));
+  if (const unsigned threads = cell.settings.toolchains.nvcc_threads;
+      threads > 0 && !cell.settings.environment.contains("NVCC_THREADS")) {
+    variables.set("NVCC_THREADS", std::to_string(threads));
+  }
   if (cell.toolkit.vendor != Vendor::cuda) return;
   variables.set("TORCH_CUDA_ARCH_LIST", join(cell.gpu_archs, ";"));
   if (!cell.gpu_archs_are_default) variables.unset("CUDAARCHS");

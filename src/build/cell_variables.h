@@ -7,7 +7,8 @@
 
 namespace kw {
 
-// This process's own, with the `environment` setting on top. $NAME in its values is expanded.
+// This process's own, with the `environment` setting, the mirrors and cmake-args on top. $NAME in
+// the settings is expanded.
 Variables configured_variables(const Settings& settings);
 
 // Those, with the interpreter's environment activated.

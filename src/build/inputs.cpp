@@ -58,6 +58,7 @@ bool is_incidental(const std::string& name) {
                                    "CMAKE_BUILD_PARALLEL_LEVEL",
                                    "TMPDIR",
                                    "UV_CACHE_DIR",
+                                   "CONDA_PKGS_DIRS",
                                    "KERNELWHEEL_CACHE_*",
                                    "KERNELWHEEL_NO_CACHE"};
   return std::ranges::any_of(globs, [&](const char* glob) { return matches_glob(glob, name); });
@@ -98,6 +99,10 @@ Inputs gather_inputs(const EquippedCell& equipped, const Config& config,
     inputs["packages"] =
         cell.environment.native() + describe_packages(list_packages(equipped.python.import_path));
   }
+  for (const Provided& part : equipped.provided) inputs["toolchain"] += part.prefix.native();
+  if (equipped.earlier) inputs["pins"] = join(equipped.earlier->constraints(), "\n");
+  for (const EquippedCell& served : equipped.served)
+    inputs["served cells"] += served.cell.name() + served.cell.environment.native();
   for (const HostCompiler& compiler : equipped.compilers)
     inputs["compilers"] += compiler.version + file_identity(compiler.path);
   for (const auto& [name, digest] : variable_digests(cell))

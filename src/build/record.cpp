@@ -1,14 +1,13 @@
 #include "build/record.h"
 
-#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"
-#include "base/log.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "build/report.h"
+#include "build/secrets.h"
 
 namespace kw {
 namespace {
@@ -18,12 +17,8 @@ using Json = nlohmann::ordered_json;
 // The project's switches as they were typed, without what looks like a secret.
 std::map<std::string, std::string> switches_of(const Cell& cell) {
   std::map<std::string, std::string> switches;
-  for (const auto& [name, value] : cell.settings.environment) {
-    const bool secret = std::ranges::any_of(
-        std::initializer_list<const char*>{"token", "secret", "passw", "credential", "key", "auth"},
-        [&name = name](const char* word) { return contains(to_lower(name), word); });
-    switches[name] = secret ? "***" : hide_credentials(value);
-  }
+  for (const auto& [name, value] : cell.settings.environment)
+    switches[name] = shown_value(name, value);
   return switches;
 }
 
@@ -54,6 +49,7 @@ void write_record(const fs::path& folder, const Cell& cell, const BuildRecord& r
                {"inputs", record.inputs},
                {"tools", record.tools},
                {"packages", record.packages},
+               {"toolchain", Json::object()},
                {"wheel",
                 {{"file", record.wheel},
                  {"size", record.wheel_size},
@@ -63,6 +59,17 @@ void write_record(const fs::path& folder, const Cell& cell, const BuildRecord& r
                {"started", record.started},
                {"steps", Json::array()},
                {"compiles", Json::array()}};
+  for (const auto& [role, packages] : record.toolchain) {
+    for (const CondaPackage& package : packages) {
+      json["toolchain"][role].push_back({{"name", package.name},
+                                         {"version", package.version},
+                                         {"build", package.build},
+                                         {"subdir", package.subdir},
+                                         {"file", package.file},
+                                         {"sha256", package.sha256},
+                                         {"size", package.size}});
+    }
+  }
   for (const auto& [name, seconds] : record.step_seconds)
     json["steps"].push_back({{"name", name}, {"seconds", to_milliseconds(seconds)}});
   for (const CompiledUnit& unit : record.compiles.units) {

@@ -23,6 +23,8 @@ struct BuildRecord {
   // Versions, by the tool's or the package's name.
   std::map<std::string, std::string> tools;
   std::map<std::string, std::string> packages;
+  // The packages of each provided part.
+  ToolchainPins toolchain;
   std::string index_url;
   // Of torch in the cell's environment.
   std::string torch_cuda;
@@ -37,6 +39,8 @@ struct BuildRecord {
 
   // Seconds since 1970.
   std::int64_t started = 0;
+  // Stopwatch::start() of the first step, in the process that built the cell; not stored.
+  double clock_start = 0;
   std::vector<std::pair<std::string, double>> step_seconds;
 };
 

@@ -165,6 +165,8 @@ void Config::add_variables(const Variables& variables) {
                                      {"MUSA_ARCH", "gpu-arch", "*-musa*"},
                                      {"AUDITWHEEL_PLAT", "platform"},
                                      {"MAX_JOBS", "jobs"},
+                                     {"KERNELWHEEL_PROVIDE", "provide"},
+                                     {"KERNELWHEEL_CONDA_CHANNEL", "conda-channel"},
                                      {"KERNELWHEEL_CACHE_DIR", "cache-dir"},
                                      {"KERNELWHEEL_CACHE_SIZE", "cache-size"},
                                      {"UV_CACHE_DIR", "download-dir"},

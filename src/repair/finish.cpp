@@ -24,6 +24,7 @@ RepairOptions repair_options(const FinishRequest& request) {
                         .exclude = request.exclude,
                         .include = request.include,
                         .library_dirs = request.library_dirs,
+                        .sysroot = request.sysroot,
                         .site_packages = request.site_packages};
   for (fs::path& folder : library_dirs_from_variables(/*for_this_system=*/true)) {
     options.library_dirs.push_back(std::move(folder));
@@ -34,7 +35,10 @@ RepairOptions repair_options(const FinishRequest& request) {
 }  // namespace
 
 FinishedWheel finish_wheel(const FinishRequest& request) {
-  const WriteOptions output = WriteOptions::for_folder(request.out_dir);
+  WriteOptions output = WriteOptions::for_folder(request.out_dir);
+  // A backend dates members by the clock, so no two builds would be alike. ZIP's dates begin here.
+  constexpr std::uint64_t start_of_1980 = 315'532'800;
+  if (!output.time) output.time = start_of_1980;
   const RepairReport report = request.repair
                                   ? repair_wheel({.wheel = request.wheel,
                                                   .options = repair_options(request),

@@ -25,6 +25,8 @@ struct FinishRequest {
   std::vector<fs::path> library_dirs;
   // The cell's environment. A library found there belongs to a package, and is left out.
   std::optional<fs::path> site_packages;
+  // Holds the system's libraries, where those are not this machine's.
+  std::optional<fs::path> sysroot;
 };
 
 struct FinishedWheel {

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "model/cpu_arch.h"
 
 namespace kw {
 namespace {
@@ -36,7 +35,14 @@ fs::path root_of(const fs::path& nvcc, const Variables& variables) {
   return folder.parent_path();
 }
 
-std::optional<InstalledToolkit> examine(const fs::path& root, const Variables& variables) {
+}  // namespace
+
+std::string cuda_target_name(CpuArch cpu) {
+  return cpu == CpuArch::x86_64 ? "x86_64-linux" : "sbsa-linux";
+}
+
+std::optional<InstalledToolkit> examine_cuda_toolkit(const fs::path& root,
+                                                     const Variables& variables) {
   // "Cuda compilation tools, release 13.0, V13.0.88"
   const auto version = printed_after({root / "bin/nvcc", "--version"}, ", V", variables);
   const auto toolkit = Toolkit::try_parse(version.value_or(""));
@@ -44,10 +50,9 @@ std::optional<InstalledToolkit> examine(const fs::path& root, const Variables& v
   return InstalledToolkit{*toolkit, *version, root};
 }
 
-}  // namespace
-
 std::vector<fs::path> InstalledToolkit::library_dirs() const {
-  const std::string target = own_cpu_arch() == CpuArch::x86_64 ? "x86_64-linux" : "sbsa-linux";
+  if (!target_libraries.empty()) return {target_libraries};
+  const std::string target = cuda_target_name(own_cpu_arch());
   std::vector<fs::path> folders = {root / "targets" / target / "lib", root / "lib64", root / "lib"};
   std::erase_if(folders, [](const fs::path& folder) { return !is_folder(folder); });
   return folders;
@@ -80,7 +85,8 @@ std::vector<InstalledToolkit> find_cuda_toolkits(const Variables& variables) {
   for (const fs::path& nvcc : programs) {
     if (is_executable(nvcc)) {
       const fs::path root = root_of(nvcc, variables);
-      auto toolkit = seen.insert(root).second ? examine(root, variables) : std::nullopt;
+      auto toolkit =
+          seen.insert(root).second ? examine_cuda_toolkit(root, variables) : std::nullopt;
       if (toolkit) toolkits.push_back(std::move(*toolkit));
     }
     if (const auto home = variables.get("CUDA_HOME"); home && toolkits.empty()) {

@@ -5,9 +5,12 @@
 #include "base/error.h"
 #include "base/sha256.h"
 #include "base/text.h"
+#include "model/cpu_arch.h"
 
 namespace kw {
 namespace {
+
+constexpr const char* constraints_name = "kernelwheel-constraints.txt";
 
 std::string digest_of(const std::vector<std::string>& lines) {
   return sha256(join(lines, "\n")).hex();
@@ -26,6 +29,8 @@ Environment::Environment(EnvironmentRequest request, const Uv& uv)
       {"format 1", request_.folder, file_identity(request_.base.base_executable),
        request_.torch ? request_.torch->str() : "", hide_credentials(request_.torch_index),
        uv.describe_indexes(), join(request_.requirements, "\n")});
+  if (!request_.constraints.empty())
+    request_digest_ = digest_of({request_digest_, join(request_.constraints, "\n")});
   const std::vector<std::string> state = split_lines(try_read_file(state_file_).value_or(""));
   if (state.size() == 3 && state[0] == request_digest_ &&
       is_executable(request_.folder / "bin/python")) {
@@ -41,13 +46,14 @@ void Environment::make() {
   remove_tree(request_.folder);
   uv_.make_environment(request_.base.base_executable, request_.folder);
   interpreter_ = probe_environment(request_.folder);
+  write_file(request_.folder / constraints_name, join(request_.constraints, "\n"));
   if (request_.torch) {
     // torch goes in alone, so that PyTorch's index cannot supply the project's requirements.
     const std::string pin = format("torch=={}", *request_.torch);
     try {
       if (!request_.torch_index.empty())
         uv_.install_from(request_.folder, pin, request_.torch_index);
-      uv_.install(request_.folder, {pin}, request_.torch_index);
+      uv_.install(request_.folder, constrained({pin}), request_.torch_index);
     } catch (const Error& error) {
       const std::string index =
           request_.torch_index.empty() ? uv_.default_index() : request_.torch_index;
@@ -56,6 +62,7 @@ void Environment::make() {
     }
   }
   install_around_torch(request_.requirements);
+  take_programs_for_this_cpu();
   additions_digest_ = digest_of({});
   was_reused_ = false;
   save_state();
@@ -68,7 +75,7 @@ void Environment::install_around_torch(std::vector<std::string> arguments) const
   const std::string pin = request_.torch ? format("torch=={}", before.at("torch").version) : "";
   if (!pin.empty()) arguments.push_back(pin);
   try {
-    uv_.install(request_.folder, arguments);
+    uv_.install(request_.folder, constrained(arguments));
   } catch (const Error& error) {
     throw Error(
         format("{} cannot be installed{}", wanted, pin.empty() ? "" : " beside " + pin),
@@ -85,6 +92,29 @@ void Environment::install_around_torch(std::vector<std::string> arguments) const
   }
 }
 
+std::vector<std::string> Environment::constrained(std::vector<std::string> arguments) const {
+  if (!request_.constraints.empty())
+    arguments.insert(arguments.end(), {"--constraints", request_.folder / constraints_name});
+  return arguments;
+}
+
+// Only Python is emulated. These packages are programs that the build starts, and need no Python.
+void Environment::take_programs_for_this_cpu() const {
+  if (!request_.is_emulated) return;
+  const std::string cpu = cpu_arch_name(own_cpu_arch());
+  std::vector<std::string> arguments;
+  for (const auto& [name, package] : packages()) {
+    if ((name == "cmake" || name == "ninja" || name == "patchelf") &&
+        !contains(read_file(package.dist_info / "WHEEL"), cpu)) {
+      arguments.push_back(format("{}=={}", name, package.version));
+    }
+  }
+  if (arguments.empty()) return;
+  arguments.insert(arguments.end(),
+                   {"--reinstall", "--no-deps", "--python-platform", cpu + "-manylinux_2_28"});
+  uv_.install(request_.folder, arguments);
+}
+
 void Environment::add_backend_requirements(const std::vector<std::string>& requirements) {
   if (digest_of(requirements) == additions_digest_) return;
   if (additions_digest_ != digest_of({})) make();
@@ -92,6 +122,7 @@ void Environment::add_backend_requirements(const std::vector<std::string>& requi
   std::vector<std::string> all = request_.requirements;
   all.insert(all.end(), requirements.begin(), requirements.end());
   install_around_torch(all);
+  take_programs_for_this_cpu();
   additions_digest_ = digest_of(requirements);
   save_state();
 }

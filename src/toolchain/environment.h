@@ -21,6 +21,10 @@ struct EnvironmentRequest {
   // Empty for the default index.
   std::string torch_index;
   std::vector<std::string> requirements;
+  // Versions that any package must have, if it is installed: "setuptools==80.9.0".
+  std::vector<std::string> constraints;
+  // The interpreter is one of another CPU.
+  bool is_emulated = false;
 };
 
 class Environment {
@@ -41,6 +45,8 @@ class Environment {
  private:
   void make();
   void install_around_torch(std::vector<std::string> arguments) const;
+  std::vector<std::string> constrained(std::vector<std::string> arguments) const;
+  void take_programs_for_this_cpu() const;
   InstalledPackages packages() const;
   void save_state() const;
 

@@ -26,6 +26,18 @@ std::optional<std::string> ccbin_flag(const Variables& variables) {
   return std::nullopt;
 }
 
+std::map<std::string, std::string> macros_of(std::vector<std::string> argv,
+                                             const Variables& variables) {
+  argv.insert(argv.end(), {"-E", "-dM", "-x", "c", "/dev/null"});
+  std::map<std::string, std::string> macros;
+  for (const std::string& line :
+       split_lines(run_process({.argv = argv, .variables = variables, .timeout = 60}).out)) {
+    const std::vector<std::string> words = split(line, ' ');
+    if (words.size() == 3) macros[words[1]] = words[2];
+  }
+  return macros;
+}
+
 }  // namespace
 
 std::optional<HostCompiler> probe_host_compiler(const std::string& command,
@@ -36,13 +48,7 @@ std::optional<HostCompiler> probe_host_compiler(const std::string& command,
   const auto path =
       contains(argv[0], "/") ? fs::path(argv[0]) : find_program(argv[0], variables.get("PATH"));
   if (!path || !is_executable(*path)) return std::nullopt;
-  argv.insert(argv.end(), {"-E", "-dM", "-x", "c", "/dev/null"});
-  std::map<std::string, std::string> macros;
-  for (const std::string& line :
-       split_lines(run_process({.argv = argv, .variables = variables, .timeout = 60}).out)) {
-    const std::vector<std::string> words = split(line, ' ');
-    if (words.size() == 3) macros[words[1]] = words[2];
-  }
+  auto macros = macros_of(argv, variables);
   const bool is_clang = macros.contains("__clang_major__");
   const std::vector<std::string> numbers =
       is_clang ? std::vector{macros["__clang_major__"], macros["__clang_minor__"],
@@ -75,6 +81,18 @@ std::vector<HostCompiler> build_compilers(const Variables& variables) {
   add(compilers, probe_host_compiler(variables.get("CC").value_or("cc"), variables));
   for (const HostCompiler& compiler : nvcc_host_compilers(variables)) add(compilers, compiler);
   return compilers;
+}
+
+bool names_a_compiler(const Variables& variables) {
+  return ccbin_flag(variables) ||
+         std::ranges::any_of(
+             std::initializer_list<const char*>{"CC", "CXX", "NVCC_CCBIN", "CUDAHOSTCXX"},
+             [&](const char* name) { return variables.get(name).has_value(); });
+}
+
+std::optional<Version> glibc_of(const HostCompiler& compiler, const Variables& variables) {
+  auto macros = macros_of({compiler.path, "-include", "features.h"}, variables);
+  return Version::try_parse(macros["__GLIBC__"] + "." + macros["__GLIBC_MINOR__"]);
 }
 
 std::optional<Error> host_compiler_fault(const HostCompiler& compiler, const Toolkit& toolkit) {

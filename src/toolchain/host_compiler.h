@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/variables.h"
 #include "model/toolkit.h"
+#include "model/version.h"
 
 namespace kw {
 
@@ -30,6 +31,12 @@ std::vector<HostCompiler> build_compilers(const Variables& variables);
 // Those that nvcc may be given: through NVCC_CCBIN, by CMake (CUDAHOSTCXX), by torch (CC), or by
 // default.
 std::vector<HostCompiler> nvcc_host_compilers(const Variables& variables);
+
+// Whether the user chose any of those.
+bool names_a_compiler(const Variables& variables);
+
+// The version of the glibc whose headers it uses; nothing if it uses another C library's.
+std::optional<Version> glibc_of(const HostCompiler& compiler, const Variables& variables);
 
 // The error for a compiler that is too new for the toolkit.
 std::optional<Error> host_compiler_fault(const HostCompiler& compiler, const Toolkit& toolkit);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/toolkit_table.h"
 
 namespace kw {
 namespace {
@@ -100,7 +101,7 @@ std::vector<Error> find_torch_faults(const TorchInstallation& torch,
 
 void require_sound_torch(const TorchInstallation& torch, const InstalledPackages& packages,
                          const MarkerValues& markers, const Toolkit& toolkit) {
-  if (toolkit.vendor != Vendor::cpu && !toolkit.same_major(torch.toolkit)) {
+  if (!builds_for_torch(toolkit, torch.toolkit)) {
     throw Error(format("the toolkit is {}, but torch {} is built for {}", toolkit.title(),
                        torch.version, torch.toolkit.title()),
                 {}, "use a toolkit of torch's major version, or check torch-index");

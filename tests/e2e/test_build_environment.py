@@ -223,7 +223,7 @@ def test_a_missing_python_fails_the_run_unless_it_is_to_be_skipped(build, projec
     )
     shutil.copy(shim, shim.with_name("python3.12"))
     env = {"PATH": f"{shim.parent}:{os.environ['PATH']}"}
-    assert "Python 3.49 is not installed" in build(env=env, status=1).stderr
+    assert "Python 3.49 is not installed" in build("--provide=never", env=env, status=1).stderr
     assert not (tmp_path / "wheelhouse").exists()
     assert statuses(build("--skip-missing-python", env=env)) == ["built", "skipped"]
 
@@ -238,9 +238,8 @@ def test_a_host_compiler_that_is_too_new_is_refused_naming_both(build, project, 
 
 def test_a_toolkit_that_is_not_there(build, project, tmp_path):
     make_project(project)
-    assert (
-        "CUDA 12.0 is not installed (found: CUDA 13.0" in build("--cuda", "12.0", status=1).stderr
-    )
+    errors = build("--cuda", "12.0", "--provide", "never", status=1).stderr
+    assert "CUDA 12.0 is not installed (found: CUDA 13.0" in errors
     assert (
         "not a CUDA toolkit"
         in build("--cuda", "13.0", env={"CUDA_HOME": tmp_path}, status=2).stderr

@@ -9,6 +9,7 @@
 #include "build/cell_build.h"
 #include "build/container_cells.h"
 #include "build/report.h"
+#include "build/settings_summary.h"
 
 namespace kw {
 namespace {
@@ -36,6 +37,9 @@ void require_usable_path(const fs::path& folder, const char* key, const std::vec
 
 std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force,
                                      ProgressListener* listener) {
+  // A container's run has only what the run outside has printed already.
+  if (!own_variable("KERNELWHEEL_CONTAINER_IMAGE"))
+    print(Stream::err, summarise_settings(planned.config(), planned.plan().cells));
   const Settings& settings = planned.config().settings();
   std::vector<LeftOut> skipped;
   std::vector<Cell> here;
@@ -56,13 +60,14 @@ std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force,
 
   const std::string project_id =
       sha256(fs::canonical(planned.origin()).native()).hex().substr(0, 12);
-  const SourceTree source({.project = planned.project().folder,
-                           .root = settings.source_root,
-                           .is_sealed = planned.is_sdist(),
-                           .own_folders = {settings.out, cache_dir, work_dir, work_dir / project_id,
-                                           settings.download_dir, settings.temp_dir},
-                           .exclude_globs = settings.source_exclude,
-                           .overlay = settings.overlay});
+  const SourceTree source(
+      {.project = planned.project().folder,
+       .root = settings.source_root,
+       .is_sealed = planned.is_sdist(),
+       .own_folders = {settings.out, cache_dir, work_dir, work_dir / project_id,
+                       settings.download_dir, settings.temp_dir, settings.toolchains.build_dir},
+       .exclude_globs = settings.source_exclude,
+       .overlay = settings.overlay});
   if (source.untracked_size() > suspicious_source_size) {
     print_warning(
         format("each cell copies {} of untracked files from {}; source-exclude leaves folders out",

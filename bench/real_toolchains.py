@@ -22,7 +22,7 @@ PROJECT = {
         toolkit = ["cuda-12.8", "cuda-13.0"]
         gpu-arch = "9.0"
         platform = "manylinux_2_28"
-        test-command = "python {project}/try_it.py"
+        test-command = "python -P {project}/try_it.py"
 
         [[overrides]]
         select = ["*-torch2.9.1-cu130-*", "*-torch2.11.0-cu128-*"]

@@ -34,6 +34,41 @@ std::string logged_errors(const Json& answer) {
   return text + join(answer.value("solver_problems", std::vector<std::string>()), "\n");
 }
 
+// A part of a URL, as a quoted word of a netrc file.
+std::string netrc_word(std::string_view text) {
+  std::string word = "\"";
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    char c = text[at];
+    const std::string digits(text.substr(at + 1, 2));
+    if (c == '%' && digits.size() == 2 &&
+        digits.find_first_not_of("0123456789abcdefABCDEF") == std::string::npos) {
+      c = static_cast<char>(std::stoi(digits, nullptr, 16));
+      at += 2;
+    }
+    if (c == '"' || c == '\\') word += '\\';
+    word += c;
+  }
+  return word + '"';
+}
+
+// micromamba copies a package's URL, password and all, into its cache and into the prefix.
+void move_login_to_netrc(CondaSource& source, const fs::path& file) {
+  std::string& url = source.channel;
+  const std::size_t start = url.find("://") + 3;
+  const std::string authority = url.substr(start, url.find('/', start) - start);
+  const std::size_t at = authority.rfind('@');
+  if (at == std::string::npos) return;
+  const std::string login = authority.substr(0, at);
+  const std::size_t colon = login.find(':');
+  write_file(file,
+             format("machine {} login {} password {}\n", split(authority.substr(at + 1), ':')[0],
+                    netrc_word(login.substr(0, colon)),
+                    netrc_word(colon == std::string::npos ? "" : login.substr(colon + 1))),
+             0600);
+  source.variables.set("NETRC", file);
+  url.erase(start, at + 1);
+}
+
 }  // namespace
 
 std::string CondaPackage::str() const {
@@ -78,7 +113,10 @@ Conda::Conda(CondaSource source, const Log& log) : source_(std::move(source)), l
   variables.set("MAMBA_ALLOW_SOFTLINKS", "false");
   for (const char* name : {"CONDA_PREFIX", "CONDA_SUBDIR", "VIRTUAL_ENV"}) variables.unset(name);
   micromamba_ = find_program("micromamba", variables.get("PATH")).value_or("");
-  if (!micromamba_.empty()) return;
+  if (!micromamba_.empty()) {
+    move_login_to_netrc(source_, private_.path() / "netrc");
+    return;
+  }
   try {
     uv_ = find_uv(variables);
   } catch (const Error&) {
@@ -106,16 +144,11 @@ void Conda::run_rattler(const std::vector<std::string>& arguments,
 }
 
 std::vector<CondaPackage> Conda::solve_with_micromamba(const std::vector<std::string>& specs,
-                                                       CpuArch cpu, Variables variables) const {
-  std::string channel = source_.channel;
-  if (hide_credentials(channel) != channel) {
-    variables.set("MAMBARC", private_.path() / "mirror.yaml");
-    write_file(*variables.get("MAMBARC"),
-               format("custom_multichannels: {{mirror: [\"{}\"]}}\n", channel));
-    channel = "mirror";
-  }
+                                                       CpuArch cpu,
+                                                       const Variables& variables) const {
   std::vector<std::string> argv = micromamba_create(cpu, private_.path() / "unmade");
-  argv.insert(argv.end(), {"--dry-run", "--json", "--override-channels", "--channel", channel});
+  argv.insert(argv.end(),
+              {"--dry-run", "--json", "--override-channels", "--channel", source_.channel});
   argv.insert(argv.end(), specs.begin(), specs.end());
   log_.note("$ " + format_command(argv));
   const ProcessResult result = run_process({.argv = argv, .variables = variables});

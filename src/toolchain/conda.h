@@ -56,7 +56,7 @@ class Conda {
 
  private:
   std::vector<CondaPackage> solve_with_micromamba(const std::vector<std::string>& specs,
-                                                  CpuArch cpu, Variables variables) const;
+                                                  CpuArch cpu, const Variables& variables) const;
   void run_rattler(const std::vector<std::string>& arguments, const Variables& variables) const;
   std::vector<std::string> micromamba_create(CpuArch cpu, const fs::path& prefix) const;
 

@@ -59,7 +59,7 @@ class Mirror:
 
     def add_nvcc(self, version):
         script = f"#!/bin/sh\necho 'Cuda compilation tools, release 12.1, V{version}'\n"
-        return self.add("cuda-nvcc-impl", version, {"bin/nvcc": script})
+        return self.add("cuda-nvcc-impl", version, {"bin/nvcc": script, "bin/nvcc.profile": "#"})
 
 
 def digest(data):
@@ -89,7 +89,7 @@ def mirror(tmp_path, project, monkeypatch):
     handler = functools.partial(Handler, directory=tmp_path / "mirror")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://me:hush@127.0.0.1:{server.server_port}/conda-forge/"
+        url = f"http://me:hu%73h@127.0.0.1:{server.server_port}/conda-forge/"
         monkeypatch.setenv("KERNELWHEEL_CONDA_CHANNEL", url)
         monkeypatch.delenv("CONDA_PKGS_DIRS", raising=False)
         # The stand-in compiles nothing, so this machine's GCC cannot be too new for it.
@@ -128,7 +128,7 @@ def test_a_record_gives_the_same_toolchain_with_either_installer(
     assert nvcc["sha256"] == digest(mirror.nvcc.read_bytes())
     assert "hush" not in result.stdout + result.stderr
     kept = [file for top in ("cache", "wheelhouse") for file in (tmp_path / top).rglob("*")]
-    assert not [file for file in kept if file.is_file() and b"me:hush" in file.read_bytes()]
+    assert not [file for file in kept if file.is_file() and b"me:hu" in file.read_bytes()]
 
     # A newer release is not looked for.
     mirror.add_nvcc("12.1.2")

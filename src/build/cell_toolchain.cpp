@@ -18,11 +18,12 @@ std::string cmake_toolchain(const EquippedCell& equipped) {
   return text;
 }
 
-// Plain names, so that Meson finds the launcher's shims on PATH.
+// Plain names, so that Meson finds the launcher's shims on PATH. Meson itself runs emulated, and
+// would take it that it can start that CPU's programs.
 std::string meson_cross_file(const EquippedCell& equipped) {
   return format(
       "[binaries]\nc = 'gcc'\ncpp = 'g++'\ncuda = 'nvcc'\nar = 'ar'\nstrip = 'strip'\n"
-      "exe_wrapper = '{1}'\n"
+      "exe_wrapper = '{1}'\n[properties]\nneeds_exe_wrapper = true\n"
       "[host_machine]\nsystem = 'linux'\ncpu_family = '{0}'\ncpu = '{0}'\nendian = 'little'\n",
       cpu_arch_name(equipped.cell.cpu), equipped.emulator);
 }

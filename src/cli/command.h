@@ -48,6 +48,8 @@ struct Command {
   std::vector<Command> subcommands;
   // Its one option takes all the words, unparsed, unless the first of them is an option.
   bool verbatim = false;
+  // Left out of the help.
+  bool hidden = false;
 };
 
 }  // namespace kw

@@ -17,6 +17,7 @@ std::string key_of(const Option& option) {
 void declare(CLI::App& app, const Command& command) {
   // Extras are reported by reject_extras(), which can suggest a spelling.
   app.allow_extras();
+  if (command.hidden) app.group("");
   for (const Option& option : command.options) {
     if (option.value.empty()) {
       app.add_flag(option.names, option.help)->disable_flag_override();

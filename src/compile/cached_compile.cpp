@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "compile/compilation.h"
 #include "compile/depfile.h"
-#include "compile/python_use.h"
+#include "compile/python_sharing.h"
 #include "compile/scratch.h"
 #include "compile/words.h"
 
@@ -21,18 +21,22 @@ void write_output(const fs::path& path, std::string_view bytes) {
   output.commit();
 }
 
-bool is_in_python(const std::string& stable_path) {
-  return starts_with_folder(stable_path, stable_python);
+// As it is if objcopy does not know its CPU.
+std::string without_debug_information(const std::string& object, const Workshop& workshop) {
+  const fs::path file = workshop.scratch / "stripped.o";
+  write_file(file, object);
+  if (find_program("objcopy")) run_process({.argv = {"objcopy", "--strip-debug", file}});
+  return read_file(file);
 }
 
 class CachedCompile {
  public:
-  CachedCompile(const Request& request, Store& store)
+  CachedCompile(const Request& request, Store& store, std::vector<StepRun>& steps)
       : request_(request),
         store_(store),
         digests_(store.folder()),
         key_(key_of(request, digests_)),
-        is_nvcc_(request.compiler.family == CompilerFamily::nvcc) {}
+        steps_(steps) {}
 
   CompileResult run() {
     Lookup lookup = look_up(store_, key_.digest, request_, digests_);
@@ -41,28 +45,30 @@ class CachedCompile {
     const FileClock started;
     const Scratch scratch;
     History history(store_, request_.stable_source_path());
-    Runner runner(request_.settings, history);
+    Runner runner(request_.settings, history, steps_);
     Workshop workshop{request_, scratch.path(), runner, store_, digests_, request_.variables};
     workshop.variables.set("TMPDIR", scratch.path());
     started.wait_for_tick();
 
-    const Store::Claim claim = claim_compile(workshop);
-    lookup =
-        look_up(store_, key_.digest, request_, digests_, [&] { return python_free(workshop); });
+    PythonSharing python(workshop, key_.digest);
+    const Store::Claim claim = claim_compile(python);
+    lookup = look_up(store_, key_.digest, request_, digests_, [&] { return python.python_free(); });
     if (lookup.products && lookup.inputs.back().kind == Input::Kind::python_free) {
-      adopt(lookup, started);
+      adopt(lookup, python.preprocessed().footprint, started);
     }
-    if (lookup.products) return request_.settings.verify ? verify(lookup, workshop) : share(lookup);
+    if (lookup.products)
+      return request_.settings.verify ? verify(lookup, python, workshop) : share(lookup);
 
-    const Compiled compiled = compile(workshop);
+    const Compiled compiled = python.compile();
     if (compiled.exit_code != 0) {
       print_diagnostics(compiled.products);
       return {compiled.exit_code, CompileOutcome::compiled};
     }
     CompileResult result{0, CompileOutcome::compiled,
                          lookup.difference.empty() ? history.explain(key_) : lookup.difference};
+    if (const std::string why = python.explanation(); !why.empty()) result.reason += "; " + why;
     try {
-      keep(compiled, workshop, started);
+      keep(compiled, python, started);
     } catch (const std::exception& error) {
       result = {0, CompileOutcome::uncached, error.what()};
     }
@@ -72,40 +78,8 @@ class CachedCompile {
   }
 
  private:
-  Compiled compile(const Workshop& workshop) const {
-    return is_nvcc_ ? compile_with_nvcc(workshop) : compile_with_host(workshop);
-  }
-
-  const Compiled& preprocessed(const Workshop& workshop) {
-    if (!preprocessed_) {
-      preprocessed_ = is_nvcc_ ? preprocess_with_nvcc(workshop) : preprocess_with_host(workshop);
-    }
-    return *preprocessed_;
-  }
-
-  bool reads_python(const Compiled& compiled) const {
-    return std::ranges::any_of(compiled.footprint.read, [&](const std::string& path) {
-      return is_in_python(request_.view.stable(path));
-    });
-  }
-
-  // Nothing if any pass uses Python.
-  std::optional<Digest> python_free(const Workshop& workshop) {
-    if (judged_python_use_) return python_free_;
-    judged_python_use_ = true;
-    const std::vector<fs::path>& passes = preprocessed(workshop).preprocessed;
-    Sha256 all;
-    for (const fs::path& pass : passes) {
-      const auto digest = python_free_digest(read_file(pass));
-      if (!digest) return std::nullopt;
-      all.field(digest->hex());
-    }
-    if (!passes.empty()) python_free_ = all.digest();
-    return python_free_;
-  }
-
   // Waits for whoever compiles the same request, unless their object would be no use here.
-  Store::Claim claim_compile(const Workshop& workshop) {
+  Store::Claim claim_compile(PythonSharing& python) {
     const auto& cell = request_.settings.cell;
     Sha256 name;
     name.field("compile").field(key_.digest.hex());
@@ -118,22 +92,10 @@ class CachedCompile {
     }
     Store::Claim claim = store_.claim(name.digest(), !cell);
     if (!claim.taken) return claim;
-    if (reads_python(preprocessed(workshop)) && !(may_share_bindings() && python_free(workshop))) {
+    if (python.reads_python() && !python.python_free()) {
       name.field(cell.value().python_include.native());
     }
     return store_.claim(name.digest());
-  }
-
-  // Debug information lists Python's headers, and LTO code cannot be searched for its names.
-  bool may_share_bindings() const {
-    const Invocation& invocation = request_.invocation;
-    return invocation.phase != "-fatbin" &&
-           std::ranges::none_of(invocation.words, [](const Word& word) {
-             const bool debug =
-                 word.text.starts_with("-g") && !starts_with_one_of(word.text, "-g0 -gen");
-             return debug || is_one_of(word.text, "-G --debug --device-debug") ||
-                    contains(word.text, "lto");
-           });
   }
 
   // Throws, with the reason, if it cannot be stored.
@@ -146,28 +108,18 @@ class CachedCompile {
     return derivation;
   }
 
-  void keep(const Compiled& compiled, const Workshop& workshop, const FileClock& started) {
+  void keep(const Compiled& compiled, PythonSharing& python, const FileClock& started) {
     if (!store_.enabled()) throw Error("the cache is off");
-    const std::string& object = compiled.products.files.at(0);
-    const bool for_any_python =
-        reads_python(compiled) && may_share_bindings() && !mentions_python(object);
-    if (!compiled.preprocessed.empty()) preprocessed_ = {.preprocessed = compiled.preprocessed};
-    const auto rest = for_any_python ? python_free(workshop) : std::nullopt;
-
-    std::vector<Derivation> derivations = {derive(compiled.footprint, started)};
-    if (request_.view.leaks_into(object)) derivations[0].binding = request_.view.binding();
-    if (rest) {
-      Derivation general = derivations[0];
-      std::erase_if(general.inputs, [](const Input& input) { return is_in_python(input.path); });
-      general.inputs.push_back({.kind = Input::Kind::python_free, .digest = *rest});
-      derivations.insert(derivations.begin(), std::move(general));
+    Derivation derivation = derive(compiled.footprint, started);
+    if (request_.view.leaks_into(compiled.products.files.at(0))) {
+      derivation.binding = request_.view.binding();
     }
-    add_result(store_, key_.digest, derivations, compiled.products);
+    python.keep(compiled, derivation);
   }
 
   // Makes another Python's result this one's own, so that the next hit needs no preprocessor.
-  void adopt(Lookup& lookup, const FileClock& started) {
-    Derivation own = derive(preprocessed_.value().footprint, started);
+  void adopt(Lookup& lookup, const Footprint& footprint, const FileClock& started) {
+    Derivation own = derive(footprint, started);
     lookup.inputs.pop_back();
     // Only that compile knows what nvcc's generated code went on to include.
     std::unordered_set<std::string> known;
@@ -187,10 +139,17 @@ class CachedCompile {
     return {0, CompileOutcome::shared};
   }
 
-  CompileResult verify(const Lookup& lookup, const Workshop& workshop) const {
-    const Compiled fresh = compile(workshop);
+  CompileResult verify(const Lookup& lookup, PythonSharing& python,
+                       const Workshop& workshop) const {
+    const Compiled fresh = python.compile();
     if (fresh.products.files == lookup.products.value().files) return share(lookup);
-    if (fresh.exit_code == 0 && compile(workshop).products.files != fresh.products.files) {
+    // gcc describes unused types of the C library too, and Pythons bring in different ones.
+    if (fresh.exit_code == 0 && python.python_free() &&
+        without_debug_information(fresh.products.files.at(0), workshop) ==
+            without_debug_information(lookup.products->files.at(0), workshop)) {
+      return share(lookup);
+    }
+    if (fresh.exit_code == 0 && python.compile().products.files != fresh.products.files) {
       print_warning(
           format("{} cannot be verified: no two compiles of it are alike", request_.source()));
       return share(lookup);
@@ -226,19 +185,17 @@ class CachedCompile {
   Store& store_;
   FileDigests digests_;
   RequestKey key_;
-  bool is_nvcc_;
-  std::optional<Compiled> preprocessed_;
-  bool judged_python_use_ = false;
-  std::optional<Digest> python_free_;
+  std::vector<StepRun>& steps_;
 };
 
 }  // namespace
 
-CompileResult compile_through_cache(const Request& request, Store& store) {
+CompileResult compile_through_cache(const Request& request, Store& store,
+                                    std::vector<StepRun>& steps) {
   if (!request.invocation.refusal.empty()) return {.reason = request.invocation.refusal};
   try {
     if (is_script(request.compiler.path)) return {.reason = "the compiler is a script"};
-    return CachedCompile(request, store).run();
+    return CachedCompile(request, store, steps).run();
   } catch (const std::exception& error) {
     // Whatever it is, the compiler itself either gets past it or reports it better.
     return {.reason = error.what()};

@@ -18,6 +18,7 @@ struct CompileResult {
 };
 
 // Writes the output and the dependency file, and prints the diagnostics.
-CompileResult compile_through_cache(const Request& request, Store& store);
+CompileResult compile_through_cache(const Request& request, Store& store,
+                                    std::vector<StepRun>& steps);
 
 }  // namespace kw::cc

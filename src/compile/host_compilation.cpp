@@ -1,4 +1,4 @@
-// A compile by gcc or clang.
+// A compile by gcc or clang, which for HIP has a pass for each architecture too.
 #include <algorithm>
 #include <future>
 #include <unordered_set>
@@ -11,30 +11,83 @@
 namespace kw::cc {
 namespace {
 
-Compiled run_phase(const Workshop& workshop, const std::string& phase, const fs::path& output) {
+std::vector<std::string> command_for(const Request& request, FileDigests& digests) {
+  std::vector<std::string> argv = request.invocation.arguments();
+  argv.insert(argv.begin(), request.compiler.path);
+  if (request.invocation.is_hip()) {
+    // clang would make this id of the unit from its real path. With -fgpu-rdc it is part of global
+    // names, so a unit must also differ from its other versions.
+    const bool relocatable = std::ranges::count(argv, "-fgpu-rdc") > 0;
+    argv.push_back("-cuid=" +
+                   (relocatable ? key_of(request, digests).digest.hex() : unit_seed(request)));
+  }
+  return argv;
+}
+
+void take_outcome(const Request& request, const ProcessResult& result, Compiled& compiled) {
+  compiled.exit_code = result.exit_code;
+  compiled.products.out += request.view.stable_text(result.out);
+  compiled.products.err += request.view.stable_text(result.err);
+}
+
+Compiled run_from_source(const Workshop& workshop, bool whole, const fs::path& output) {
   const Request& request = workshop.request;
   auto probe = std::async(std::launch::async, [&] {
     return probe_host(request.compiler.path, request.invocation, workshop.variables);
   });
-  std::vector<std::string> argv = request.invocation.arguments();
-  argv.insert(argv.begin(), request.compiler.path);
-  argv.insert(argv.end(), {phase, request.source(), "-o", output});
+  std::vector<std::string> argv = command_for(request, workshop.digests);
+  argv.insert(argv.end(), {whole ? "-c" : "-E", request.source(), "-o", output});
   Compiled compiled{.footprint = {.host = request.invocation}};
-  const bool whole = phase == "-c";
-  const ProcessResult result =
-      run_host(workshop, whole ? "compile" : "preprocess", argv, workshop.variables,
-               whole ? unknown_cost : preprocess_cost, compiled.footprint.read);
-  compiled.exit_code = result.exit_code;
-  compiled.products = {request.view.stable_text(result.out), request.view.stable_text(result.err)};
-  if (result.ok()) compiled.footprint.probe = probe.get();
+  take_outcome(request,
+               run_host(workshop, whole ? "compile" : "preprocess", argv, workshop.variables,
+                        whole ? unknown_cost : preprocess_cost, &compiled.footprint.read),
+               compiled);
+  if (compiled.exit_code == 0) compiled.footprint.probe = probe.get();
   return compiled;
+}
+
+Compiled run_from_preprocessed(const Workshop& workshop, Compiled compiled,
+                               const fs::path& output) {
+  const Request& request = workshop.request;
+  // With real paths, warnings can quote their lines.
+  const fs::path input = workshop.scratch / "input.ii";
+  write_file(input,
+             rename_line_markers(read_file(compiled.preprocessed.at(0)),
+                                 [&](const auto& path) { return request.view.local(path); }));
+  const std::string language = language_of(request.compiler.path, request.invocation);
+  std::vector<std::string> argv = command_for(request, workshop.digests);
+  if (request.compiler.family == CompilerFamily::clang) {
+    // It can no longer tell what came from a macro, and has no use for -I.
+    argv.insert(argv.end(),
+                {"-Qunused-arguments", "-Wno-parentheses-equality", "-Wno-self-assign",
+                 "-Wno-unused-value", "-Wno-gnu-line-marker", "-Wno-unknown-warning-option"});
+  }
+  argv.insert(argv.end(), {"-c", "-x", language == "c" ? "cpp-output" : language + "-cpp-output",
+                           input, "-o", output});
+  take_outcome(request,
+               run_host(workshop, "compile", argv, workshop.variables, unknown_cost, nullptr),
+               compiled);
+  return compiled;
+}
+
+// Each pass adds a line for each header that it enters.
+std::vector<std::string> parse_header_list(const std::string& source, std::string_view text) {
+  std::vector<std::string> read = {source};
+  std::unordered_set<std::string> seen = {source};
+  for (const std::string& line : split_lines(text)) {
+    std::string_view path = line;
+    if (contains(path, "\\")) throw Error("a header has a quote or a backslash in its path");
+    while (consume(path, "./")) continue;
+    if (!path.empty() && seen.emplace(path).second) read.emplace_back(path);
+  }
+  return read;
 }
 
 }  // namespace
 
 ProcessResult run_host(const Workshop& workshop, const std::string& step,
                        std::vector<std::string> argv, const Variables& variables,
-                       const StepCost& guess, std::vector<std::string>& read) {
+                       const StepCost& guess, std::vector<std::string>* read) {
   const PathView& view = workshop.request.view;
   const CompilerFamily family = find_compiler(argv[0], "").family;
   if (family == CompilerFamily::unknown) throw Error("the host compiler is not gcc or clang");
@@ -53,13 +106,24 @@ ProcessResult run_host(const Workshop& workshop, const std::string& step,
     argv.push_back(format("-fdebug-prefix-map={}={}", workshop.scratch, stable_steps));
   }
   const fs::path depfile = workshop.scratch / (sha256(step).hex() + ".d");
-  argv.insert(argv.end(), {"-MD", "-MT", "output", "-MF", depfile});
+  // With -MD, each pass of a HIP unit would write over the list of the one before.
+  const bool is_hip = workshop.request.invocation.is_hip();
+  if (read != nullptr && is_hip) {
+    write_file(depfile, "");
+    argv.insert(argv.end(), {"-Xclang", "-header-include-file", "-Xclang", depfile, "-Xclang",
+                             "-sys-header-deps"});
+  } else if (read != nullptr) {
+    argv.insert(argv.end(), {"-MD", "-MT", "output", "-MF", depfile});
+  }
 
   ProcessResult result = workshop.runner.run(step, {.argv = argv, .variables = variables}, guess);
   if (!result.ok() && contains(result.err, "-ffile-prefix-map")) {
     throw Error("the compiler is too old to rename folders");
   }
-  if (result.ok()) read = parse_depfile(read_file(depfile));
+  if (result.ok() && read != nullptr) {
+    const std::string list = read_file(depfile);
+    *read = is_hip ? parse_header_list(workshop.request.source(), list) : parse_depfile(list);
+  }
   return result;
 }
 
@@ -77,19 +141,18 @@ void stabilise_markers(const Request& request, const fs::path& preprocessed,
   write_file(preprocessed, rename_line_markers(read_file(preprocessed), rename));
 }
 
-Compiled compile_with_host(const Workshop& workshop) {
-  const fs::path output = workshop.scratch / "output.o";
-  Compiled compiled = run_phase(workshop, "-c", output);
-  if (compiled.exit_code == 0) compiled.products.files = {read_file(output)};
-  return compiled;
-}
-
-Compiled preprocess_with_host(const Workshop& workshop) {
-  const fs::path output = workshop.scratch / "output.ii";
-  Compiled compiled = run_phase(workshop, "-E", output);
+Compiled run_host_compiler(const Workshop& workshop, const Stages& stages) {
+  const fs::path output = workshop.scratch / (stages.only_preprocess ? "output.ii" : "output.o");
+  Compiled compiled = stages.preprocessed != nullptr
+                          ? run_from_preprocessed(workshop, *stages.preprocessed, output)
+                          : run_from_source(workshop, !stages.only_preprocess, output);
   if (compiled.exit_code != 0) return compiled;
-  stabilise_markers(workshop.request, output, compiled.footprint.read);
-  compiled.preprocessed = {output};
+  if (stages.only_preprocess) {
+    stabilise_markers(workshop.request, output, compiled.footprint.read);
+    compiled.preprocessed = {output};
+  } else {
+    compiled.products.files = {read_file(output)};
+  }
   return compiled;
 }
 

@@ -12,7 +12,8 @@ namespace {
 // Their value is joined on, or is the next argument. Longer names come before their prefixes.
 constexpr std::string_view path_options =
     "-isystem -iquote -idirafter -include -imacros -isysroot --sysroot= --sysroot -I -L -B "
-    "--gcc-toolchain= -ffile-prefix-map= -fdebug-prefix-map= -fmacro-prefix-map=";
+    "--gcc-toolchain= -ffile-prefix-map= -fdebug-prefix-map= -fmacro-prefix-map= --rocm-path= "
+    "--hip-path= --hip-device-lib-path= --rocm-device-lib-path=";
 constexpr std::string_view value_options = "-D -U -l -x -target --param -Xlinker -o -MF -MT -MQ";
 // These start as one of the above does, or take a value that must not be read as a source.
 constexpr std::string_view refused_with_value =
@@ -42,6 +43,22 @@ constexpr std::string_view known_settings =
     "-fvect-cost-model= -fbracket-depth= -fmacro-backtrace-limit= -fclang-abi-compat= "
     "-finput-charset= -fexec-charset=";
 
+// clang's options for HIP.
+constexpr std::string_view gpu_prefixes = "--offload-arch= --amdgpu-target=";
+constexpr std::string_view hip_options =
+    "-fgpu-rdc -fgpu-flush-denormals-to-zero -fcuda-flush-denormals-to-zero -fhip-new-launch-api "
+    "-fgpu-approx-transcendentals --offload-compress --no-offload-compress --hip-link -nogpulib "
+    "-nogpuinc --driver-mode=g++";
+constexpr std::string_view hip_prefixes = "--hip-version= --gpu-max-threads-per-block=";
+
+// The value of -mllvm, if it only tunes the code.
+bool is_code_switch(const std::string& value) {
+  const std::vector<std::string> parts = split(replace_all(value, "--", "-"), '=');
+  return starts_with_one_of(parts[0], "-amdgpu- -inline- -unroll- -enable- -disable- -greedy-") &&
+         !contains_one_of(parts[0], "dump print debug file dir log stat remark") &&
+         (parts.size() == 1 || is_one_of(parts[1], "true false") || parse_number(parts[1]));
+}
+
 bool is_harmless(std::string_view option) {
   const auto all_start_with = [](std::string_view pieces, std::string_view prefixes) {
     return std::ranges::all_of(split(pieces, ','), [&](const std::string& piece) {
@@ -51,7 +68,10 @@ bool is_harmless(std::string_view option) {
   if (consume(option, "-Wp,")) return all_start_with(option, "-D -U");
   if (consume(option, "-Wa,")) return all_start_with(option, "-m --noexecstack");
   if (option.starts_with("-W")) return !contains(option, "mappings=");
-  if (is_one_of(option, plain_options)) return true;
+  if (is_one_of(option, plain_options) || is_one_of(option, hip_options) ||
+      starts_with_one_of(option, hip_prefixes)) {
+    return true;
+  }
   if (!starts_with_one_of(option, plain_prefixes) || contains_one_of(option, refused_parts)) {
     return false;
   }
@@ -114,6 +134,12 @@ Invocation parse_host_options(const std::vector<std::string>& arguments) {
 
     if (!argument.starts_with('-') || argument == "-") {
       add_operand(invocation, argument);
+    } else if (argument == "-mllvm" && at + 1 < arguments.size() &&
+               is_code_switch(arguments[at + 1])) {
+      invocation.words.push_back({argument});
+      invocation.words.push_back({arguments[++at]});
+    } else if (starts_with_one_of(argument, gpu_prefixes) && !contains(argument, "native")) {
+      invocation.words.push_back({.text = argument, .selects_gpu = true});
     } else if (starts_with_one_of(argument, refused_with_value) || argument == "-I-" ||
                (separate && at + 1 == arguments.size())) {
       invocation.refuse(format("it has the option {}", split(argument, '=')[0]));
@@ -131,6 +157,10 @@ Invocation parse_host_options(const std::vector<std::string>& arguments) {
     } else {
       invocation.refuse(format("it has the option {}", split(argument, '=')[0]));
     }
+  }
+  // With OpenMP, these start passes that the launcher does not follow.
+  if (!invocation.is_hip() && std::ranges::any_of(invocation.words, &Word::selects_gpu)) {
+    invocation.refuse("it offloads a language other than HIP");
   }
   return invocation;
 }

@@ -14,15 +14,23 @@ void note_command(std::string_view line, HostProbe& probe) {
   if (consume(program, "\"")) program = program.substr(0, program.find('"'));
   if (program.starts_with('(')) return;  // "(in-process)"
   (contains(program, "/") ? probe.watched : probe.programs).emplace_back(program);
-}
-
-std::string language_of(const fs::path& compiler, const Invocation& invocation) {
-  if (!invocation.language.empty()) return invocation.language;
-  const bool c_driver = !contains(compiler.filename().native(), "++");
-  return c_driver && invocation.sources.at(0).ends_with(".c") ? "c" : "c++";
+  // HIP's device libraries.
+  const std::vector<std::string> words = split_options(line).value_or(split_any(line, " "));
+  for (std::size_t at = 1; at < words.size(); ++at) {
+    if (is_one_of(words[at - 1], "-mlink-builtin-bitcode -mlink-bitcode-file")) {
+      probe.watched.push_back(words[at]);
+    }
+  }
 }
 
 }  // namespace
+
+std::string language_of(const fs::path& compiler, const Invocation& invocation) {
+  if (!invocation.language.empty()) return invocation.language;
+  if (invocation.is_hip()) return "hip";
+  const bool c_driver = !contains(compiler.filename().native(), "++");
+  return c_driver && invocation.sources.at(0).ends_with(".c") ? "c" : "c++";
+}
 
 HostProbe parse_host_probe(std::string_view text) {
   HostProbe probe;

@@ -20,6 +20,8 @@ struct HostProbe {
   std::vector<std::string> programs;
 };
 
+// As -x would name it.
+std::string language_of(const fs::path& compiler, const Invocation& invocation);
 // The output of `-v`, in the C locale.
 HostProbe parse_host_probe(std::string_view text);
 // Compiles an empty file with the options of `invocation`.

@@ -37,7 +37,8 @@ void shim_path(const std::string& search_path, const fs::path& folder, const Shi
   for (const std::string& entry : split_any(search_path, ":")) {
     for (const fs::path& program : list_folder(entry)) {
       const std::string name = program.filename();
-      if (!(is_host_compiler_name(name) || name == "nvcc") || is_file(folder / name)) continue;
+      if (!(is_host_compiler_name(name) || is_one_of(name, "nvcc hipcc")) || is_file(folder / name))
+        continue;
       if (const auto real = find_real_program(name, search_path)) shims.write(folder / name, *real);
     }
   }
@@ -87,11 +88,16 @@ void inject_launcher(const InjectionRequest& request, Variables& variables) {
   }
   // For compilers that a CMake project, or its toolchain file, names by their paths.
   shims.write(folder / "launch");
-  for (const char* language : {"C", "CXX", "CUDA"}) {
+  for (const char* language : {"C", "CXX", "CUDA", "HIP"}) {
     variables.set(format("CMAKE_{}_COMPILER_LAUNCHER", language), folder / "launch");
   }
 
-  if (request.toolkit_root) {
+  const fs::path toolkit = request.toolkit_root.value_or("");
+  if (request.toolkit_root && !is_file(toolkit / "bin/nvcc") && is_file(toolkit / "bin/hipcc")) {
+    // torch calls $ROCM_HOME/bin/hipcc. hipcc itself reads ROCM_PATH, which stays.
+    lay_out_shadow_rocm(toolkit, folder / "rocm", shims);
+    variables.set("ROCM_HOME", folder / "rocm");
+  } else if (request.toolkit_root) {
     const fs::path shadow = folder / "cuda";
     lay_out_shadow_toolkit(*request.toolkit_root, shadow, shims);
     variables.prepend("PATH", shadow / "bin");

@@ -7,10 +7,9 @@
 #include "base/file.h"
 #include "base/variables.h"
 #include "compile/tally.h"
+#include "model/cache_limit.h"
 
 namespace kw {
-
-constexpr std::uint64_t default_cache_limit = 10'000'000'000;
 
 // All paths are absolute.
 struct InjectionRequest {
@@ -24,7 +23,7 @@ struct InjectionRequest {
   fs::path environment;
   fs::path site_packages;
   fs::path python_include;
-  // A CUDA toolkit, with bin/nvcc.
+  // A CUDA toolkit with bin/nvcc, or a ROCm or DTK one with bin/hipcc.
   std::optional<fs::path> toolkit_root;
   // The whole cache folder; compiles are kept in its `compile` subfolder.
   fs::path cache_dir;

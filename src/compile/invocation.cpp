@@ -94,11 +94,17 @@ void check_source(Invocation& invocation, CompilerFamily family) {
                          ? is_one_of(extension, cached_extensions) &&
                                (extension != ".cu" || family == CompilerFamily::nvcc)
                          : is_one_of(invocation.language, "c c++ cu");
-  if (!known) invocation.refuse("the language is not C, C++ or nvcc's CUDA");
+  if (!known && !(invocation.is_hip() && family == CompilerFamily::clang)) {
+    invocation.refuse("the language is not C, C++, HIP or nvcc's CUDA");
+  }
   if (!is_file(source)) invocation.refuse("the source is not a plain file");
 }
 
 }  // namespace
+
+bool Invocation::is_hip() const {
+  return language.empty() ? !sources.empty() && sources[0].ends_with(".hip") : language == "hip";
+}
 
 std::vector<std::string> Invocation::arguments() const {
   std::vector<std::string> texts(words.size());
@@ -144,7 +150,7 @@ Invocation parse_invocation(CompilerFamily family, const std::vector<std::string
                               : parse_host_options(expand_options_files(family, arguments));
   if (!invocation.compiles()) return invocation;
   if (family == CompilerFamily::unknown) {
-    invocation.refusal = "the compiler is not nvcc, gcc or clang";
+    invocation.refusal = "the compiler is not nvcc, hipcc, gcc or clang";
   }
   if (invocation.phase.empty()) invocation.refuse("it compiles and links in one call");
   if (invocation.sources.size() > 1) invocation.refuse("it has several sources");

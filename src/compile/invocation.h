@@ -52,6 +52,7 @@ struct Invocation {
 
   // False for links and queries, which are no business of the launcher.
   bool compiles() const { return !is_query && !sources.empty(); }
+  bool is_hip() const;
   std::vector<std::string> arguments() const;
   // The values given to a path option such as -I, in either of gcc's spellings.
   std::vector<std::string> paths_of(std::string_view option) const;

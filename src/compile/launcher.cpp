@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "compile/cached_compile.h"
+#include "compile/hipcc.h"
 #include "compile/runner.h"
 #include "compile/words.h"
 
@@ -32,6 +33,17 @@ Variables compiler_variables(const LauncherSettings& settings, const fs::path& c
   return variables;
 }
 
+void understand(std::vector<std::string> command, Request& request) {
+  if (request.compiler.path.filename() == "hipcc") {
+    if (auto behind = command_behind_hipcc(command, request.variables); !behind.empty()) {
+      command = std::move(behind);
+      request.compiler = find_compiler(command[0], request.search_path());
+    }
+  }
+  request.invocation = parse_invocation(request.compiler.family,
+                                        {command.begin() + 1, command.end()}, request.variables);
+}
+
 // A build system's test of the compiler: tiny, never the same twice, and its output is parsed.
 bool is_probe(const Request& request) {
   return contains_one_of(
@@ -54,10 +66,10 @@ Request adapted(Request request) {
 }
 
 CompileResult run_unchanged(const Request& request, const std::vector<std::string>& command,
-                            Store& store, const std::string& reason) {
+                            Store& store, const std::string& reason, std::vector<StepRun>& steps) {
   History history(store, request.stable_source_path());
   const ProcessResult result =
-      Runner(request.settings, history)
+      Runner(request.settings, history, steps)
           .run("compile", {.argv = command, .variables = request.variables}, unknown_cost);
   print(Stream::out, result.out);
   print(Stream::err, result.err);
@@ -75,7 +87,8 @@ void warn_of_fault(const LauncherSettings& settings, const Store& store) {
   print_warning(format("the compile cache was passed over: {}", store.fault()));
 }
 
-void report(const Request& request, Store& store, const CompileResult& result, double seconds) {
+void report(const Request& request, Store& store, const CompileResult& result, double seconds,
+            const std::vector<StepRun>& steps) {
   const auto& cell = request.settings.cell;
   const fs::path source = absolute_path(request.cwd / request.source());
   const std::string stable_path = request.view.stable(source.native());
@@ -94,7 +107,7 @@ void report(const Request& request, Store& store, const CompileResult& result, d
       const fs::path folder = fs::weakly_canonical(source.parent_path());
       const fs::path inside = (folder / source.filename()).lexically_relative(root);
       add_to_tally(cell->launcher, {is_within(folder, root) ? inside : source, result.outcome,
-                                    result.reason, seconds});
+                                    result.reason, seconds, steps});
     }
     if (result.exit_code == 0 && !shared && store.enabled()) {
       log_miss(store.folder(), stable_path, result.reason);
@@ -120,21 +133,21 @@ int launch(std::vector<std::string> command) {
   if (own_variable(nested_variable) || (!cell && !request.settings.cache_enabled)) {
     replace_process(command, request.variables);
   }
-  request.invocation = parse_invocation(request.compiler.family,
-                                        {command.begin() + 1, command.end()}, request.variables);
+  understand(command, request);
   if (!request.invocation.compiles() || is_probe(request))
     replace_process(command, request.variables);
   if (cell) request.view = PathView(*cell, request.cwd, request.invocation);
 
   Store store(request.settings);
-  CompileResult result = compile_through_cache(adapted(request), store);
+  std::vector<StepRun> steps;
+  CompileResult result = compile_through_cache(adapted(request), store, steps);
   if (!result.exit_code && !cell) {
     // Nothing schedules it, so it can have the terminal and the signals to itself.
-    report(request, store, {0, CompileOutcome::uncached, result.reason}, 0);
+    report(request, store, {0, CompileOutcome::uncached, result.reason}, 0, {});
     replace_process(command, request.variables);
   }
-  if (!result.exit_code) result = run_unchanged(request, command, store, result.reason);
-  report(request, store, result, stopwatch.seconds());
+  if (!result.exit_code) result = run_unchanged(request, command, store, result.reason, steps);
+  report(request, store, result, stopwatch.seconds(), steps);
   return result.exit_code.value();
 }
 

@@ -28,7 +28,7 @@ struct Input {
     file,
     // `path` is a name to look up on PATH.
     program,
-    // The unit's python_free_digest(), which then stands in for Python's headers.
+    // The digest of a Verdict (python_use.h), which then stands in for Python's headers.
     python_free,
   };
   // Whether dependency files name it: never, with -MD, or with -MMD too.

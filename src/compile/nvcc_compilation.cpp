@@ -50,27 +50,36 @@ class Semaphore {
 
 class NvccRun {
  public:
-  explicit NvccRun(const Workshop& workshop)
-      : workshop_(workshop), request_(workshop.request), threads_(steps_at_once(request_)) {
+  NvccRun(const Workshop& workshop, const Stages& stages)
+      : workshop_(workshop),
+        request_(workshop.request),
+        stages_(stages),
+        threads_(steps_at_once(request_)) {
     make_plan();
     for (NvccStep& step : plan_.steps) prepare(step);
     results_.resize(plan_.steps.size());
   }
 
-  Compiled run(bool only_preprocess) {
+  Compiled run() {
     auto probe = std::async(std::launch::async, [&] {
       return probe_host(plan_.steps.front().argv[0], footprint_.host, plan_.variables);
     });
-    run_all(only_preprocess);
+    run_all();
     Compiled compiled{.products = {.err = plan_.messages}};
+    if (stages_.preprocessed != nullptr) {
+      compiled.products = stages_.preprocessed->products;
+      results_.front().read = stages_.preprocessed->footprint.read;
+    }
     for (const StepResult& result : results_) {
       compiled.products.out += request_.view.stable_text(result.out);
       compiled.products.err += request_.view.stable_text(result.err);
       compiled.exit_code = result.exit_code;
+      std::ranges::copy(result.device_code, std::back_inserter(compiled.device_code.files));
       // The other architectures would repeat the error.
       if (result.exit_code != 0) return compiled;
     }
-    if (!only_preprocess) compiled.products.files = {read_file(workshop_.scratch / planned_output)};
+    if (!stages_.only_preprocess)
+      compiled.products.files = {read_file(workshop_.scratch / planned_output)};
     for (const NvccStep& step : plan_.steps) {
       if (step.kind != Kind::preprocess) continue;
       compiled.preprocessed.push_back(workshop_.scratch / step.outputs.at(0));
@@ -89,6 +98,8 @@ class NvccRun {
     std::string out;
     std::string err;
     std::vector<std::string> read;
+    // Its part of Compiled::device_code.
+    std::vector<std::string> device_code;
   };
 
   void make_plan() {
@@ -175,7 +186,7 @@ class NvccRun {
     });
   }
 
-  void run_all(bool only_preprocess) {
+  void run_all() {
     std::vector<std::shared_future<void>> done;
     done.reserve(plan_.steps.size());
     for (std::size_t at = 0; at < plan_.steps.size(); ++at) {
@@ -183,7 +194,9 @@ class NvccRun {
       for (const std::size_t earlier : plan_.steps[at].after) needed.push_back(done[earlier]);
       done.emplace_back(std::async(std::launch::async, [=, this] {
         const NvccStep& step = plan_.steps[at];
-        if (only_preprocess && step.kind != Kind::preprocess) return;
+        if (step.kind == Kind::preprocess ? stages_.preprocessed != nullptr
+                                          : stages_.only_preprocess)
+          return;
         for (const auto& earlier : needed) earlier.get();
         const std::scoped_lock turn(threads_);
         if (failed_) return;
@@ -217,7 +230,7 @@ class NvccRun {
     StepResult result;
     const ProcessResult ran =
         run_host(workshop_, step.name, placed(step.argv, workshop_.scratch / ""), plan_.variables,
-                 guess_cost(step), result.read);
+                 guess_cost(step), &result.read);
     result = {ran.exit_code, ran.out, ran.err, std::move(result.read)};
     if (ran.ok() && step.kind == Kind::preprocess) {
       stabilise_markers(request_, workshop_.scratch / step.outputs.at(0), result.read);
@@ -226,7 +239,7 @@ class NvccRun {
   }
 
   // Files count by their content and place, as their names change with the list of architectures.
-  Digest step_key(const NvccStep& step, const fs::path& cwd) const {
+  Digest step_key(const NvccStep& step, const fs::path& cwd, bool with_source = true) const {
     Sha256 hash;
     hash.field("step 1").field(workshop_.digests.of(step.argv[0]).hex()).field(cwd.native());
     if (step.kind == Kind::front_end) hash.field(device_libraries_);
@@ -235,42 +248,65 @@ class NvccRun {
       hash.field(file == std::string::npos ? step.argv[at] : step.argv[at].substr(0, file) + "/");
     }
     for (const std::string& input : step.inputs) {
+      if (!with_source && input.ends_with(".ii")) continue;
       hash.field(sha256_file(workshop_.scratch / input).hex());
     }
     return hash.digest();
+  }
+
+  std::optional<std::string> given_device_code(const std::string& name) const {
+    if (stages_.device_code == nullptr) return std::nullopt;
+    const std::vector<std::string>& files = stages_.device_code->files;
+    for (std::size_t at = 0; at + 1 < files.size(); at += 2) {
+      if (files[at] == name) return files[at + 1];
+    }
+    return std::nullopt;
+  }
+
+  StepResult restore(const NvccStep& step, const std::string& stored) const {
+    const Products products = Products::decode(stored);
+    for (std::size_t at = 0; at < step.outputs.size(); ++at) {
+      write_file(workshop_.scratch / step.outputs[at], products.files.at(at));
+    }
+    workshop_.store.count(counter::step_hits);
+    return {.out = products.out, .err = products.err};
   }
 
   StepResult run_device_step(const NvccStep& step) const {
     Store& store = workshop_.store;
     // With -G, cicc records its working folder; the others record their arguments.
     const bool front_end = step.kind == Kind::front_end;
+    const bool is_cicc = step.name.starts_with("cicc");
     const fs::path cwd = request_.view.renames() ? "/" : request_.cwd;
-    const bool cached = store.enabled() && !request_.settings.verify &&
-                        (step.kind == Kind::ptxas || step.name.starts_with("cicc"));
+    const std::string name = is_cicc ? step.name + step_key(step, cwd, false).hex() : "";
+    if (const auto given = given_device_code(name)) return restore(step, *given);
+
+    const bool cached =
+        store.enabled() && !request_.settings.verify && (step.kind == Kind::ptxas || is_cicc);
     const Digest key = cached ? step_key(step, front_end ? cwd : "") : Digest();
     const Store::Claim claim = cached ? store.claim(key) : Store::Claim();
-    if (const auto stored = cached ? store.fetch(key) : std::nullopt) {
-      const Products products = Products::decode(*stored);
-      for (std::size_t at = 0; at < step.outputs.size(); ++at) {
-        write_file(workshop_.scratch / step.outputs[at], products.files.at(at));
+    std::optional<std::string> stored = cached ? store.fetch(key) : std::nullopt;
+    StepResult result = stored ? restore(step, *stored) : execute(step, cwd);
+    if (!cached || result.exit_code != 0) return result;
+    if (!stored) {
+      Products products{.out = result.out, .err = result.err};
+      for (const std::string& output : step.outputs) {
+        products.files.push_back(try_read_file(workshop_.scratch / output).value_or(""));
       }
-      store.count(counter::step_hits);
-      return {.out = products.out, .err = products.err};
+      store.publish(key, stored.emplace(products.encode()));
     }
+    if (is_cicc) result.device_code = {name, std::move(*stored)};
+    return result;
+  }
 
+  StepResult execute(const NvccStep& step, const fs::path& front_end_cwd) const {
+    const bool front_end = step.kind == Kind::front_end;
     const ProcessResult ran =
         workshop_.runner.run(step.name,
                              {.argv = placed(step.argv, front_end ? workshop_.scratch / "" : ""),
                               .variables = plan_.variables,
-                              .cwd = front_end ? cwd : workshop_.scratch},
+                              .cwd = front_end ? front_end_cwd : workshop_.scratch},
                              guess_cost(step));
-    if (cached && ran.ok()) {
-      Products products{.out = ran.out, .err = ran.err};
-      for (const std::string& output : step.outputs) {
-        products.files.push_back(try_read_file(workshop_.scratch / output).value_or(""));
-      }
-      store.publish(key, products.encode());
-    }
     return {.exit_code = ran.exit_code, .out = ran.out, .err = ran.err};
   }
 
@@ -288,6 +324,7 @@ class NvccRun {
 
   const Workshop& workshop_;
   const Request& request_;
+  const Stages stages_;
   NvccPlan plan_;
   Footprint footprint_;
   std::string device_libraries_;
@@ -298,12 +335,8 @@ class NvccRun {
 
 }  // namespace
 
-Compiled compile_with_nvcc(const Workshop& workshop) {
-  return NvccRun(workshop).run(false);
-}
-
-Compiled preprocess_with_nvcc(const Workshop& workshop) {
-  return NvccRun(workshop).run(true);
+Compiled run_nvcc(const Workshop& workshop, const Stages& stages) {
+  return NvccRun(workshop, stages).run();
 }
 
 }  // namespace kw::cc

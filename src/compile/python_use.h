@@ -1,21 +1,34 @@
 // Tells whether a unit that includes Python.h makes any use of it. Most kernel files include
-// torch/extension.h only for torch::Tensor, and their object is the same for every Python.
+// torch/extension.h only for torch::Tensor.
+//
+// `text` is preprocessed source with stable paths. Its "bindings" are Python's own headers, and
+// those of pybind11 and torch that name something of Python.
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/sha256.h"
 
 namespace kw::cc {
 
-// Whether an object has a symbol, or debug information, of Python or pybind11.
-bool mentions_python(std::string_view object);
+struct Verdict {
+  // Of all that the result depends on. Units with equal digests differ only in what is not used.
+  std::optional<Digest> digest;
+  // Why there is none.
+  std::string obstacle;
+};
 
-// `text` is preprocessed source with stable paths. Its "bindings" are Python's own headers, and
-// those of pybind11 and torch that name something of Python. Returns a digest of all the rest, or
-// nothing if the rest names anything that may come from the bindings. Units with equal digests
-// differ only in code that they do not use.
-std::optional<Digest> python_free_digest(std::string_view text);
+struct PythonUse {
+  Verdict object;
+  Verdict device_code;
+};
+
+PythonUse judge_python_use(std::string_view text);
+
+// The unit less the lines of its bindings. Since pybind11 3, their mere presence puts weak symbols
+// in an object that are right for one Python only.
+std::string without_bindings(std::string_view text);
 
 }  // namespace kw::cc

@@ -21,6 +21,7 @@ constexpr std::string_view host_variables =
 constexpr std::string_view nvcc_variables =
     "NVCC_CCBIN INCLUDES SYSTEM_INCLUDES CUDAFE_FLAGS PTXAS_FLAGS OCG_FLAGS NVVM_FLAGS CICC_PATH "
     "NVVMIR_LIBRARY_DIR";
+constexpr std::string_view hip_variables = "ROCM_PATH HIP_PATH HIP_DEVICE_LIB_PATH";
 
 std::string stable_word(const Word& word, const PathView& view) {
   if (!word.has_path()) return word.text;
@@ -86,6 +87,9 @@ RequestKey key_of(const Request& request, FileDigests& digests) {
       file_status(logical_cwd).stamp.inode == file_status(request.cwd).stamp.inode) {
     add("the variable PWD", logical_cwd);
   }
+  if (request.names_python_headers() && !request.settings.keep_bindings) {
+    add(format("the variable {}", keep_bindings_variable), "");
+  }
   add("the kind of output", invocation.phase);
   add("the source's path", view.stable(request.source()));
   key.fields.push_back({"the source", digests.of(request.source())});
@@ -101,8 +105,10 @@ RequestKey key_of(const Request& request, FileDigests& digests) {
 
   for (const auto& [name, value] : request.variables) {
     const bool for_nvcc = request.compiler.family == CompilerFamily::nvcc;
-    if (!is_one_of(name, host_variables) && !(for_nvcc && is_one_of(name, nvcc_variables)))
+    if (!is_one_of(name, host_variables) && !(for_nvcc && is_one_of(name, nvcc_variables)) &&
+        !(invocation.is_hip() && is_one_of(name, hip_variables))) {
       continue;
+    }
     std::vector<std::string> paths = split(value, ':');
     for (std::string& path : paths) path = view.stable(path);
     add("the variable " + name, join(paths, ":"));

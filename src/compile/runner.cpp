@@ -47,6 +47,10 @@ ProcessResult Runner::run(const std::string& step, Process process, const StepCo
     const std::optional<Slot> slot = wait_for_slot(settings_, demand);
     const Stopwatch stopwatch;
     ProcessResult result = run_process(process);
+    {
+      const std::scoped_lock lock(mutex_);
+      steps_.push_back({step, stopwatch.start(), stopwatch.seconds(), result.peak_memory});
+    }
     if (result.ok()) {
       history_.note_cost(step,
                          {.memory = result.peak_memory,

@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "compile/history.h"
 #include "compile/settings.h"
+#include "compile/tally.h"
 
 namespace kw::cc {
 
@@ -16,8 +17,9 @@ bool ran_out_of_memory(const ProcessResult& result);
 // Can be used from several threads.
 class Runner {
  public:
-  Runner(const LauncherSettings& settings, History& history)
-      : settings_(settings), history_(history) {}
+  // Each run is added to `steps`.
+  Runner(const LauncherSettings& settings, History& history, std::vector<StepRun>& steps)
+      : settings_(settings), history_(history), steps_(steps) {}
 
   // `step` names it in the history, and `guess` is its cost until that knows better. One that runs
   // out of memory is tried again with half as many neighbours, and then with none.
@@ -26,6 +28,8 @@ class Runner {
  private:
   const LauncherSettings& settings_;
   History& history_;
+  std::mutex mutex_;
+  std::vector<StepRun>& steps_;
 };
 
 // For a whole compile of which nothing is known.

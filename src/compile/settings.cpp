@@ -77,6 +77,7 @@ LauncherSettings current_settings() {
   LauncherSettings settings = path ? read_cell_settings(*path) : standalone_settings();
   settings.team = team_settings();
   settings.verify = switched_on(verify_variable);
+  settings.keep_bindings = switched_on(keep_bindings_variable);
   return settings;
 }
 

@@ -15,6 +15,7 @@ namespace kw::cc {
 
 constexpr const char* settings_variable = "KERNELWHEEL_CC_SETTINGS";
 constexpr const char* verify_variable = "KERNELWHEEL_CACHE_VERIFY";
+constexpr const char* keep_bindings_variable = "KERNELWHEEL_KEEP_BINDINGS";
 
 // The folders that differ from cell to cell.
 struct CellFolders {
@@ -42,6 +43,8 @@ struct LauncherSettings {
   std::optional<TeamSettings> team;
   // Compile each hit again, and compare.
   bool verify = false;
+  // Compile Python's bindings also into units that make no use of them.
+  bool keep_bindings = false;
 };
 
 fs::path store_folder(const fs::path& cache_dir);

@@ -86,4 +86,13 @@ void lay_out_shadow_toolkit(const fs::path& toolkit, const fs::path& shadow,
   shims.write(shadow / "bin/nvcc", nvcc);
 }
 
+void lay_out_shadow_rocm(const fs::path& toolkit, const fs::path& shadow, const ShimWriter& shims) {
+  shims.write(shadow / "bin/hipcc", toolkit / "bin/hipcc");
+  for (const char* folder : {"bin", ""}) {
+    for (const fs::path& entry : list_folder(toolkit / folder)) {
+      make_link(entry, shadow / folder / entry.filename());
+    }
+  }
+}
+
 }  // namespace kw::cc

@@ -9,5 +9,7 @@ namespace kw::cc {
 
 void lay_out_shadow_toolkit(const fs::path& toolkit, const fs::path& shadow,
                             const ShimWriter& shims);
+// The same for ROCm and DTK, with bin/hipcc as the shim.
+void lay_out_shadow_rocm(const fs::path& toolkit, const fs::path& shadow, const ShimWriter& shims);
 
 }  // namespace kw::cc

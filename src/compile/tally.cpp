@@ -9,6 +9,18 @@ namespace kw {
 
 using namespace cc;
 
+namespace {
+
+std::uint64_t microseconds(double seconds) {
+  return static_cast<std::uint64_t>(seconds * 1e6);
+}
+
+double read_seconds(RecordReader& record) {
+  return static_cast<double>(record.number()) / 1e6;
+}
+
+}  // namespace
+
 std::string_view outcome_name(CompileOutcome outcome) {
   if (outcome == CompileOutcome::shared) return "shared";
   return outcome == CompileOutcome::compiled ? "compiled" : "uncached";
@@ -20,10 +32,14 @@ CompileTally read_tally(const fs::path& folder) {
   try {
     for (RecordReader file(bytes); !file.done();) {
       RecordReader record(file.text());
-      const CompiledUnit unit{.source = record.text(),
-                              .outcome = static_cast<CompileOutcome>(record.number()),
-                              .reason = std::string(record.text()),
-                              .seconds = static_cast<double>(record.number()) / 1e6};
+      CompiledUnit unit{.source = record.text(),
+                        .outcome = static_cast<CompileOutcome>(record.number()),
+                        .reason = std::string(record.text()),
+                        .seconds = read_seconds(record)};
+      for (auto count = record.number(); count > 0; --count) {
+        unit.steps.push_back({std::string(record.text()), read_seconds(record),
+                              read_seconds(record), record.number()});
+      }
       tally.compiled += unit.outcome == CompileOutcome::compiled ? 1 : 0;
       tally.shared += unit.outcome == CompileOutcome::shared ? 1 : 0;
       tally.uncached += unit.outcome == CompileOutcome::uncached ? 1 : 0;
@@ -39,7 +55,11 @@ CompileTally read_tally(const fs::path& folder) {
 void add_to_tally(const fs::path& folder, const CompiledUnit& unit) {
   RecordWriter record;
   record.text(unit.source.native()).number(static_cast<std::uint64_t>(unit.outcome));
-  record.text(unit.reason).number(static_cast<std::uint64_t>(unit.seconds * 1e6));
+  record.text(unit.reason).number(microseconds(unit.seconds)).number(unit.steps.size());
+  for (const StepRun& step : unit.steps) {
+    record.text(step.name).number(microseconds(step.start)).number(microseconds(step.seconds));
+    record.number(step.peak_memory);
+  }
   File::open(folder / "tally", O_WRONLY | O_CREAT | O_APPEND)
       .write(RecordWriter().text(record.bytes()).bytes());
 }

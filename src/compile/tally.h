@@ -1,7 +1,8 @@
 // What became of each compile of one cell's build.
 //
 // The file `tally`, format 1: a text field (record.h) a compile, appended in one write. Each holds
-// a record of source, outcome, reason and microseconds.
+// a record of source, outcome, reason, microseconds and the number of steps; then for each step its
+// name, start and length in microseconds, and peak bytes.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +19,16 @@ enum class CompileOutcome : std::uint8_t { compiled, shared, uncached };
 // "compiled", "shared" or "uncached".
 std::string_view outcome_name(CompileOutcome outcome);
 
+// One program that a compile ran.
+struct StepRun {
+  // Such as "cicc compute_80".
+  std::string name;
+  // On the clock of Stopwatch::start().
+  double start = 0;
+  double seconds = 0;
+  std::uint64_t peak_memory = 0;
+};
+
 struct CompiledUnit {
   // Relative to the staged copy, if it lies there.
   fs::path source;
@@ -26,6 +37,7 @@ struct CompiledUnit {
   std::string reason;
   // From the launcher's start to its end, so waiting is included.
   double seconds = 0;
+  std::vector<StepRun> steps;
 };
 
 // Compiles that failed, and the probes of CMake and Meson, are left out.

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/variables.h"
 
 namespace kw {
 
@@ -24,6 +25,8 @@ std::string cpu_arch_name(CpuArch cpu) {
 }
 
 CpuArch own_cpu_arch() {
+  // In an emulated container, this program is the only one that is not of the image's CPU.
+  if (const auto cpu = own_variable("KERNELWHEEL_CONTAINER_CPU")) return parse_cpu_arch(*cpu);
 #ifdef __aarch64__
   return CpuArch::aarch64;
 #else

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "model/backend_settings.h"
+#include "model/cache_limit.h"
 #include "model/check_settings.h"
 #include "model/cluster_settings.h"
 #include "model/container_settings.h"
@@ -58,7 +59,7 @@ struct Settings {
   fs::path download_dir;
   fs::path temp_dir;
   bool cache = true;
-  std::uint64_t cache_size = 10'000'000'000;
+  std::uint64_t cache_size = default_cache_limit;
   // 0 for one a core.
   unsigned jobs = 0;
 

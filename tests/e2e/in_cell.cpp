@@ -2,6 +2,7 @@
 //
 //   in_cell run CELL CACHE JOBS TOOLKIT COMMAND...   CACHE and TOOLKIT may be empty
 //   in_cell tally CELL                               a line a unit: source, outcome and reason
+//   in_cell steps CELL                               a line for each program that ran
 #include <exception>
 
 #include "base/process.h"
@@ -17,6 +18,13 @@ int print_tally(const fs::path& cell) {
   for (const CompiledUnit& unit : read_tally(cell / "launcher").units) {
     print(Stream::out,
           format("{}\t{}\t{}\n", unit.source, outcome_name(unit.outcome), unit.reason));
+  }
+  return 0;
+}
+
+int print_steps(const fs::path& cell) {
+  for (const CompiledUnit& unit : read_tally(cell / "launcher").units) {
+    for (const StepRun& step : unit.steps) print(Stream::out, step.name + "\n");
   }
   return 0;
 }
@@ -50,6 +58,7 @@ int run(const fs::path& cell, const std::vector<std::string>& words) {
 int main(int argc, char** argv) {
   try {
     const std::vector<std::string> words(argv + 1, argv + argc);
+    if (words.at(0) == "steps") return kw::print_steps(words.at(1));
     return words.at(0) == "tally" ? kw::print_tally(words.at(1)) : kw::run(words.at(1), words);
   } catch (const std::exception& error) {
     kw::print(kw::Stream::err, kw::format("in_cell: {}\n", error.what()));

@@ -1,7 +1,8 @@
 """Files that include Python.h: shared between Pythons only when they make no use of it."""
 
 import pytest
-from cc_lab import CLANG, Cell, toolkit, value_of, write
+from cc_lab import CLANG, IN_CELL, Cell, run, toolkit, value_of, write
+from check_judges import cuobjdump
 
 EXTENSION = """#include <torch/tensor.h>
 #include <Python.h>
@@ -15,6 +16,8 @@ int value(); const char* label();
 """,
     "torch/include/torch/bindings.h": """#define TORCH_NEW (PY_MINOR_VERSION > 12)
 namespace torch { inline int frame_bytes() { return sizeof(PyFrame); } }
+// As in pybind11 3, something of Python's is emitted whether it is used or not.
+__attribute__((used)) inline int pybind11_internals() { return sizeof(PyFrame); }
 """,
     "torch/include/torch/quiet.h": "inline int quiet() { return PY_MINOR_VERSION; }\n",
     "other/other.h": "inline int size() { return sizeof(PyFrame); }\n",
@@ -24,6 +27,7 @@ namespace torch { inline int frame_bytes() { return sizeof(PyFrame); } }
 def cells_of(tmp_path, body):
     source = f"#include <torch/extension.h>\n{body}\n"
     files = {"a.cpp": source, "a.cu": source + "__global__ void k() {}\n"}
+    files["a.hip"] = "#include <hip/hip_runtime.h>\n" + files["a.cu"]
     cells = [Cell(tmp_path, f"cp3{n}", files, n, toolkit()) for n in (11, 13)]
     for cell, minor in zip(cells, [11, 13], strict=True):
         header = f"""#define PY_MINOR_VERSION {minor}
@@ -39,11 +43,15 @@ typedef char wrapperbase[{minor}];
 
 
 def command(cell, compiler, *flags):
-    source = "a.cu" if compiler == "nvcc" else "a.cpp"
+    source = {"nvcc": "a.cu", "hipcc": "a.hip"}.get(compiler, "a.cpp")
     return [compiler, *cell.includes, "-O2", "-MD", *flags, "-c", source]
 
 
-@pytest.mark.parametrize("compiler", [["g++"], [CLANG], ["nvcc", "-lineinfo"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "compiler",
+    [["g++", "-g"], [CLANG, "-g"], ["nvcc", "-lineinfo"], ["hipcc", "--offload-arch=gfx90a"]],
+    ids=" ".join,
+)
 def test_a_file_that_only_uses_tensors_is_compiled_once(tmp_path, compiler):
     body = 'const char* text = "Tell PyTorch.";\nint value() { return torch::Tensor().size(); }'
     first, second = cells_of(tmp_path, body)
@@ -52,7 +60,27 @@ def test_a_file_that_only_uses_tensors_is_compiled_once(tmp_path, compiler):
         assert second.run(*command(second, *compiler), env=env) == ["shared"]
         depfile = (second.source / "a.d").read_text()
         assert ("only13.h" in depfile, "only11.h" in depfile) == (True, False)
-    assert value_of(second.source, "a.o") == 7
+    assert value_of(second.source, "a.o", "-lamdhip64") == 7
+    assert "pybind11" not in run(["nm", "a.o"], second.source).stdout
+
+
+def test_bindings_can_be_kept(tmp_path):
+    for cell in cells_of(tmp_path, "int value() { return 7; }"):
+        env = {"KERNELWHEEL_KEEP_BINDINGS": 1}
+        assert cell.run(*command(cell, "g++"), env=env) == ["compiled"]
+        assert "pybind11" in run(["nm", "a.o"], cell.source).stdout
+
+
+def test_a_file_that_needs_the_bindings_after_all_is_compiled_with_them(tmp_path):
+    for cell, minor in zip(
+        cells_of(tmp_path, "int value() { return size(); }"), [11, 13], strict=True
+    ):
+        # Another header has this name too, so it does not give the use away.
+        bindings = "inline int size() { return sizeof(PyFrame); }\n"
+        write(cell.site, {"torch/include/torch/bindings.h": bindings})
+        assert cell.run(*command(cell, "g++")) == ["compiled"]
+        assert (value_of(cell.source, "a.o"), cell.last.stderr) == (minor, "")
+        assert cell.units()[0][2].endswith("it does not compile without Python's bindings")
 
 
 def test_concurrent_pythons_wait_for_it(tmp_path):
@@ -85,3 +113,53 @@ def test_device_code_that_depends_on_the_version_differs(tmp_path):
     for cell, minor in zip(cells_of(tmp_path, body), [11, 13], strict=True):
         assert cell.run(*command(cell, "nvcc")[:-2], "-ptx", "a.cu") == ["compiled"]
         assert f"version = {minor};" in (cell.source / "a.ptx").read_text()
+
+
+KERNEL = """template <int N> __global__ void fill(int* p) { *p = N; }
+template <int N> void launch(int* p) { fill<N><<<1, 1>>>(p); }
+void forward(int* p) { launch<7>(p); }
+"""
+MODULE = """namespace { PyFrame frame; }
+extern "C" void* PyInit_a() { const char* doc = R"x(} ")x"; return doc ? (void*)&forward : &frame; }
+int value() { return sizeof(frame) + PY_MINOR_VERSION; }
+"""
+
+
+def ran_cicc(cell):
+    return "cicc" in run([IN_CELL, "steps", cell.folder], cell.folder).stdout
+
+
+def device_code(cell):
+    return run([cuobjdump(), "-ptx", "a.o"], cell.source).stdout
+
+
+def test_a_file_that_defines_its_module_shares_its_device_code(tmp_path):
+    first, second = cells_of(tmp_path, KERNEL + MODULE)
+    assert (first.run(*command(first, "nvcc")), ran_cicc(first)) == (["compiled"], True)
+    assert (second.run(*command(second, "nvcc")), ran_cicc(second)) == (["compiled"], False)
+    assert second.units()[0][2].endswith("its device code was shared")
+    assert [value_of(cell.source, "a.o") for cell in (first, second)] == [22, 26]
+    assert second.run(*command(second, "nvcc"), env={"KERNELWHEEL_CACHE_VERIFY": 1}) == ["shared"]
+    assert ran_cicc(second)
+
+
+def test_concurrent_pythons_make_the_device_code_once(tmp_path):
+    cells = cells_of(tmp_path, KERNEL + MODULE)
+    assert [build.wait() for build in [c.start(*command(c, "nvcc")) for c in cells]] == [0, 0]
+    assert sorted(map(ran_cicc, cells)) == [False, True]
+
+
+REACHES = {
+    "a macro": "void go(int* p) { launch<PY_MINOR_VERSION>(p); }",
+    "a template argument": "void go(int* p) { launch<sizeof(PyFrame)>(p); }",
+    "a constant": "const int n = sizeof(PyFrame);\n__global__ void g(int* p) { *p = n; }",
+}
+
+
+@pytest.mark.parametrize("way", REACHES)
+def test_python_that_reaches_device_code_gives_each_its_own(tmp_path, way):
+    for cell, minor in zip(
+        cells_of(tmp_path, KERNEL + MODULE + REACHES[way]), [11, 13], strict=True
+    ):
+        assert (cell.run(*command(cell, "nvcc")), ran_cicc(cell)) == (["compiled"], True)
+        assert f", {minor};" in device_code(cell)

@@ -6,95 +6,29 @@ auditwheel. Downloads are warm and compile caches cold on both sides.
 
 import argparse
 import os
-import re
-import shutil
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sdists import (
     CAUSAL_CONV1D,
     FORCE_BUILD,
     PYTHONS,
-    TORCH,
     build_matrix,
     compiles_by_source,
     download_sdist,
 )
-
-T = TypeVar("T")
-PROVIDED = ["libcuda.so*", "libcudart.so*", "libc10*", "libtorch*"]
+from usual_loop import make_environment, run, timed, unpack, usual_loop
 
 
-def run(*command: str | Path, **variables: str) -> None:
-    result = subprocess.run(
-        command, env={**os.environ, **variables}, capture_output=True, text=True
-    )
-    if result.returncode != 0:
-        raise SystemExit(f"{command} failed:\n{result.stdout}{result.stderr}")
-
-
-def timed(work: Callable[[], T]) -> tuple[float, T]:
-    start = time.monotonic()
-    result = work()
-    return time.monotonic() - start, result
-
-
-def make_environment(python: str, folder: Path) -> None:
-    run("uv", "venv", "--python", f"python{python}", folder)
-    run(
-        "uv",
-        "pip",
-        "install",
-        "--python",
-        folder,
-        f"torch=={TORCH}",
-        "setuptools",
-        "wheel",
-        "ninja",
-    )
-
-
-def usual_loop(source: Path, work: Path) -> None:
-    """Keeps its environments and its ccache from call to call, and builds in one folder."""
-    for python in PYTHONS:
-        environment, raw = work / f"env-{python}", work / f"raw-{python}"
-        if not environment.exists():
-            make_environment(python, environment)
-        shutil.rmtree(source / "build", ignore_errors=True)
-        run(
-            *(
-                "uv",
-                "build",
-                "--wheel",
-                "--no-build-isolation",
-                "--python",
-                environment,
-                "-o",
-                raw,
-                source,
-            ),
-            PATH=f"{environment}/bin:/usr/lib/ccache:{os.environ['PATH']}",
-            PYTORCH_NVCC="ccache nvcc",
-            CCACHE_DIR=str(work / "ccache"),
-            CCACHE_BASEDIR=str(work),
-        )
-        excludes = [f"--exclude={glob}" for glob in PROVIDED]
-        run("auditwheel", "repair", *excludes, "-w", work / "wheelhouse", *raw.glob("*.whl"))
-
-
-def unpack(sdist: Path, folder: Path, arch: str | None) -> Path:
-    folder.mkdir(parents=True)
-    run("tar", "--extract", "--file", sdist, "--directory", folder)
-    source = next(folder.iterdir())
-    if arch:
-        script = (source / "setup.py").read_text()
-        others = rf'cc_flag.append\("-gencode"\)\s+cc_flag.append\("arch=compute_(?!{arch},).*'
-        (source / "setup.py").write_text(re.sub(others, "pass", script))
-    return source
+def through_ccache(work: Path) -> dict[str, str]:
+    return {
+        "PATH": f"/usr/lib/ccache:{os.environ['PATH']}",
+        "PYTORCH_NVCC": "ccache nvcc",
+        "CCACHE_DIR": str(work / "ccache"),
+        "CCACHE_BASEDIR": str(work),
+    }
 
 
 def ccache_counts(work: Path) -> tuple[int, int]:
@@ -120,7 +54,9 @@ def compare(sdist: Path, work: Path, arch: str | None) -> None:
 
     def row(case: str) -> list[dict[str, Any]]:
         our_time, cells = timed(ours)
-        loop_time, _ = timed(lambda: usual_loop(loop_source, work / "loop"))
+        loop_time, _ = timed(
+            lambda: usual_loop(loop_source, work / "loop", PYTHONS, **through_ccache(work / "loop"))
+        )
         hits, misses = ccache_counts(work / "loop")
         run("ccache", "--dir", work / "loop/ccache", "--zero-stats")
         compiles = sum(

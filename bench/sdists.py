@@ -15,6 +15,7 @@ BINARY = Path(__file__).resolve().parents[1] / "build" / "release" / "kernelwhee
 PYTHONS = ["3.11", "3.12", "3.13"]
 TORCH = "2.11.0"
 CAUSAL_CONV1D = "causal_conv1d-1.7.0.tar.gz"
+SPLINE_CONV = "torch_spline_conv-1.2.2.tar.gz"
 TORCHSORT = "torchsort-0.1.10.tar.gz"
 # Without it, causal-conv1d's setup.py downloads a prebuilt wheel.
 FORCE_BUILD = {"CAUSAL_CONV1D_FORCE_BUILD": "TRUE"}

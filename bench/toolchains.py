@@ -12,7 +12,7 @@ from pathlib import Path
 
 from dev_cache import conda_prefix, dev_cache, install
 
-PYTHONS = ["3.11", "3.12", "3.13"]
+PYTHONS = ["3.10", "3.11", "3.12", "3.13"]
 CUDA = "13.0"
 CUDA_PACKAGES = "cuda-toolkit[nvcc,nvvm,crt,cccl,cudart]==13.0.2"
 

@@ -20,12 +20,15 @@ SOURCE = """#include "a.h"
 #else
 #define MAYBE 0
 #endif
-#if FLAG == 2
+#if FLAG > 1
 #include <Python.h>
-#else
-#define PY_MINOR_VERSION 0
 #endif
-#define ALL {A_H, B_H, C_H, MAYBE, FLAG, PY_MINOR_VERSION, EDIT}
+#if FLAG == 2
+#define VERSION PY_MINOR_VERSION
+#else
+#define VERSION 0
+#endif
+#define ALL {A_H, B_H, C_H, MAYBE, FLAG, VERSION, EDIT}
 #ifdef __CUDACC__
 #if __CUDA_ARCH__ >= 900
 #include "d.h"
@@ -35,6 +38,9 @@ SOURCE = """#include "a.h"
 __global__ void k(int* p, int i) { const int all[] = ALL; *p = all[i] + D_H; }
 #endif
 int f(int i) { const int all[] = ALL; return all[i]; }
+#if FLAG == 4
+int module() { return sizeof(PyFrame); }
+#endif
 """
 HEADERS = {"a.h": '#include "c.h"\n', "sub/b.h": "", "c.h": "", "d.h": "", "maybe.h": ""}
 # `last` always has every header that is needed; the others come and go.
@@ -53,7 +59,7 @@ class Edits:
         self.random = random.Random(SEED)
         self.folders, self.source = folders, source
         self.choices = {
-            "define": [["-DFLAG=1"], ["-DFLAG=2"]],
+            "define": [[f"-DFLAG={flag}"] for flag in (3, 1, 2, 4)],
             "level": [["-O1"], ["-O2"]],
             "order": [["-Ix", "-Iy"], ["-Iy", "-Ix"], ["-isystem", "x", "-Iy"]],
             "target": [["-arch=sm_80"], ["-arch=sm_90"]] if is_cuda else [[], ["-fPIC"]],
@@ -116,6 +122,9 @@ def code_of(folder, name):
 @pytest.mark.parametrize(("compiler", "share"), [("g++", 1), (CLANG, 0.5), ("nvcc", 0.15)])
 def test_every_result_equals_a_plain_compile(tmp_path, place, compiler, share):
     cells = [Cell(tmp_path, f"cp3{n}", {}, n, toolkit()) for n in (11, 12)]
+    for cell, minor in zip(cells, (11, 12), strict=True):
+        text = f"#define PY_MINOR_VERSION {minor}\nstruct PyFrame {{ char bytes[{minor}]; }};\n"
+        write(cell.python, {"Python.h": text})
     project = Project(tmp_path, {})
     project.folder = cells[0].source
     is_cuda = compiler == "nvcc"

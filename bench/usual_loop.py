@@ -1,0 +1,70 @@
+"""The peer of `kernelwheel build`: a loop over Pythons, with an environment each, and auditwheel."""
+
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from sdists import TORCH
+
+T = TypeVar("T")
+PROVIDED = ["libcuda.so*", "libcudart.so*", "libc10*", "libtorch*"]
+
+
+def run(*command: str | Path, **variables: str) -> None:
+    result = subprocess.run(
+        command, env={**os.environ, **variables}, capture_output=True, text=True
+    )
+    if result.returncode != 0:
+        raise SystemExit(f"{command} failed:\n{result.stdout}{result.stderr}")
+
+
+def timed(work: Callable[[], T]) -> tuple[float, T]:
+    start = time.monotonic()
+    result = work()
+    return time.monotonic() - start, result
+
+
+def make_environment(python: str, folder: Path) -> None:
+    run("uv", "venv", "--python", f"python{python}", folder)
+    run(
+        "uv",
+        "pip",
+        "install",
+        "--python",
+        folder,
+        f"torch=={TORCH}",
+        "setuptools",
+        "wheel",
+        "ninja",
+    )
+
+
+def usual_loop(source: Path, work: Path, pythons: list[str], **variables: str) -> None:
+    """Keeps its environments from call to call, and builds in one folder."""
+    for python in pythons:
+        environment, raw = work / f"env-{python}", work / f"raw-{python}"
+        if not environment.exists():
+            make_environment(python, environment)
+        shutil.rmtree(source / "build", ignore_errors=True)
+        path = f"{environment}/bin:{variables.get('PATH', os.environ['PATH'])}"
+        build = ["uv", "build", "--wheel", "--no-build-isolation", "--python"]
+        run(*build, environment, "-o", raw, source, **{**variables, "PATH": path})
+        excludes = [f"--exclude={glob}" for glob in PROVIDED]
+        run("auditwheel", "repair", *excludes, "-w", work / "wheelhouse", *raw.glob("*.whl"))
+
+
+def unpack(sdist: Path, folder: Path, arch: str | None = None) -> Path:
+    """`arch` is the one to keep of the nine that causal-conv1d hard-codes."""
+    folder.mkdir(parents=True)
+    run("tar", "--extract", "--file", sdist, "--directory", folder)
+    source = next(folder.iterdir())
+    if arch:
+        script = (source / "setup.py").read_text()
+        others = rf'cc_flag.append\("-gencode"\)\s+cc_flag.append\("arch=compute_(?!{arch},).*'
+        (source / "setup.py").write_text(re.sub(others, "pass", script))
+    return source

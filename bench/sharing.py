@@ -107,7 +107,7 @@ def compare(options: argparse.Namespace, work: Path) -> None:
     print("| Case | Time | Against kernelwheel, cold |\n|---|---|---|")
     print(f"| kernelwheel, cold | {cold:.0f} s | |")
     print(
-        f"| kernelwheel, fresh checkout and warm team cache | {fresh:.1f} s | 1/{cold / fresh:.1f} |"
+        f"| kernelwheel, warm team cache | {fresh:.1f} s | 1/{cold / fresh:.1f} |"
     )
     for peer, seconds in zip(options.peers, peers, strict=True):
         print(f"| The loop, launcher: {peer} | {seconds:.0f} s | {seconds / cold:.2f}x |")

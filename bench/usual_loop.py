@@ -1,4 +1,4 @@
-"""The peer of `kernelwheel build`: a loop over Pythons, with an environment each, and auditwheel."""
+"""The peer of `kernelwheel build`: an environment for each Python, its build, and auditwheel."""
 
 import os
 import re

@@ -106,9 +106,7 @@ def compare(options: argparse.Namespace, work: Path) -> None:
     print(f"\n{sdist.name}, {len(pythons)} Pythons, {os.environ['MAX_JOBS']} cores")
     print("| Case | Time | Against kernelwheel, cold |\n|---|---|---|")
     print(f"| kernelwheel, cold | {cold:.0f} s | |")
-    print(
-        f"| kernelwheel, warm team cache | {fresh:.1f} s | 1/{cold / fresh:.1f} |"
-    )
+    print(f"| kernelwheel, warm team cache | {fresh:.1f} s | 1/{cold / fresh:.1f} |")
     for peer, seconds in zip(options.peers, peers, strict=True):
         print(f"| The loop, launcher: {peer} | {seconds:.0f} s | {seconds / cold:.2f}x |")
 

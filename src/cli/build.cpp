@@ -3,11 +3,13 @@
 #include <cstdlib>
 
 #include "base/terminal.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "build/job_files.h"
 #include "build/matrix_build.h"
 #include "build/report.h"
 #include "build/slurm_build.h"
+#include "build/trace.h"
 #include "cli/commands.h"
 #include "cli/job_arguments.h"
 #include "cli/matrix_options.h"
@@ -66,7 +68,14 @@ std::vector<CellResult> build_as_asked(const Arguments& arguments) {
   const PlannedProject planned(request);
   if (planned.config().settings().cluster.executor == ClusterSettings::Executor::slurm)
     return build_on_slurm(planned, variables_with_arguments(arguments, cell_options()));
-  return build_here(planned, arguments);
+  std::vector<CellResult> results = build_here(planned, arguments);
+  if (const Settings& settings = planned.config().settings(); settings.toolchains.profile) {
+    const fs::path trace = settings.out / "trace.json";
+    write_file(trace, matrix_trace(results));
+    print(Stream::err,
+          format("{}The trace is {}; ui.perfetto.dev opens it.\n", matrix_summary(results), trace));
+  }
+  return results;
 }
 
 int run_build(const Arguments& arguments) {

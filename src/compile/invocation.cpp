@@ -131,7 +131,8 @@ void Invocation::refuse(std::string reason) {
 
 void add_operand(Invocation& invocation, const std::string& operand) {
   const std::string extension = fs::path(operand).extension();
-  if (operand == "-" || operand.starts_with("/dev/") || operand.starts_with("/proc/")) {
+  const bool is_device = operand.starts_with("/dev/") && !operand.starts_with("/dev/shm/");
+  if (operand == "-" || is_device || operand.starts_with("/proc/")) {
     invocation.is_query = true;  // It may read our stdin.
   } else if (operand.starts_with('@')) {
     invocation.refuse("an options file cannot be read for certain");

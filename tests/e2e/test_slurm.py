@@ -47,7 +47,7 @@ class Site:
     def start(self, *arguments, executor="slurm", env=None):
         variables = {**os.environ, **self.slurm.variables, "HOLD": str(self.hold), **(env or {})}
         variables["PATH"] += f":{toolchains.python('3.10').parent}"
-        variables["SOURCE_DATE_EPOCH"] = "1700000000"
+        variables.pop("SOURCE_DATE_EPOCH", None)
         command = [BINARY, "build", "project", "--json", "--cache-dir=cache", *arguments]
         process = subprocess.Popen(
             [*self.slurm.enter, *command, "--executor", executor],

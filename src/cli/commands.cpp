@@ -23,4 +23,10 @@ std::vector<Command> all_commands() {
   return commands;
 }
 
+std::vector<Command> public_commands() {
+  std::vector<Command> commands = all_commands();
+  std::erase_if(commands, [](const Command& command) { return command.hidden; });
+  return commands;
+}
+
 }  // namespace kw

@@ -25,5 +25,7 @@ Command completions_command();
 Command reference_command();
 
 std::vector<Command> all_commands();
+// Less those that only programs call.
+std::vector<Command> public_commands();
 
 }  // namespace kw

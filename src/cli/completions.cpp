@@ -97,7 +97,7 @@ std::string fish_lines(const Command& command, const std::string& condition) {
 }
 
 int run_completions(const Arguments& arguments) {
-  const Command root{.name = "kernelwheel", .subcommands = all_commands()};
+  const Command root{.name = "kernelwheel", .subcommands = public_commands()};
   const std::string shell = arguments.get("shell").value_or("");
   if (shell != "bash" && shell != "zsh" && shell != "fish")
     throw Error::usage(format("there are no completions for {}", shell), {},

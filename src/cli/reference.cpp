@@ -47,7 +47,7 @@ std::string describe_keys() {
 int run_reference(const Arguments& /*arguments*/) {
   std::string text =
       "# Reference\n\n<!-- Generated: kernelwheel reference > docs/reference.md -->\n";
-  for (const Command& command : all_commands())
+  for (const Command& command : public_commands())
     text += describe_command(command, "kernelwheel " + command.name);
   print(Stream::out, text + describe_keys());
   return 0;

@@ -1,6 +1,7 @@
 """`build --profile`, on the CUDA example."""
 
 import json
+from itertools import pairwise
 
 from conftest import ROOT
 
@@ -19,7 +20,5 @@ def test_the_trace_has_steps_compilers_and_cmake_on_one_clock(build, tmp_path):
     assert part["args"]["peak_memory"] > 1e6
 
     slices = sorted((e["tid"], e["ts"], e["dur"]) for e in events if e["ph"] == "X")
-    for (track, start, length), (next_track, next_start, _) in zip(
-        slices, slices[1:], strict=False
-    ):
+    for (track, start, length), (next_track, next_start, _) in pairwise(slices):
         assert track != next_track or start + length <= next_start

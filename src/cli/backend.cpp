@@ -35,7 +35,8 @@ Command backend_command() {
                       {"--python", "PYTHON", "The interpreter to build for. Default: python3"},
                       {"--out", "DIR", "Where the result goes. Default: dist"},
                       {"--setting", "NAME=VALUE", "A config setting of PEP 517", true}},
-          .run = run_backend};
+          .run = run_backend,
+          .hidden = true};
 }
 
 }  // namespace kw

@@ -51,6 +51,8 @@ void lay_out_shadow_toolkit(const fs::path& toolkit, const fs::path& shadow,
     throw Error(format("{} is not a CUDA toolkit", toolkit), "it has no bin/nvcc",
                 "set CUDA_HOME to a folder that has one");
   }
+  // Were it a link like the other folders, the shim would replace the real nvcc.
+  make_folders(shadow / "bin");
   for (const fs::path& program : list_folder(toolkit / "bin")) {
     if (is_one_of(program.filename().native(), cuda_programs)) {
       make_link(program, shadow / "bin" / program.filename());

@@ -27,7 +27,7 @@ def main() -> None:
         work = Path(folder)
         pip = [sys.executable, "-m", "pip", "wheel", "--no-build-isolation", "--no-deps", "-w"]
         ours = [options.binary, "build", "--env", sys.executable, "--cache-dir", work / "cache"]
-        commands = {"kernelwheel": [*ours, "--out"], "pip": pip}
+        commands: dict[str, list[str | Path]] = {"kernelwheel": [*ours, "--out"], "pip": [*pip]}
 
         def time_side(name: str) -> float:
             source = unpack(options.sdist, work / name)

@@ -12,9 +12,31 @@ import sys
 sys.path[:] = [entry for entry in sys.path if entry]
 
 
+def needs_nothing_more(backend_name: str) -> bool:
+    """setuptools runs all of setup.py, which imports torch, only to look for `setup_requires`."""
+    from importlib import metadata
+    from itertools import chain
+    from pathlib import Path
+
+    if backend_name.partition(":")[0] != "setuptools.build_meta":
+        return False
+    try:
+        # Earlier releases also ask for `wheel`.
+        if int(metadata.version("setuptools").split(".")[0]) < 71:
+            return False
+        scripts = chain(Path().glob("setup.cfg"), Path().rglob("*.py"))
+        return not any(b"setup_requires" in f.read_bytes().replace(b"-", b"_") for f in scripts)
+    except (ImportError, OSError, ValueError):
+        return False
+
+
 def main(hook: str, backend_name: str, wheel_folder: str, result_file: str, *options: str) -> None:
     import importlib
     import os
+
+    if hook == "get_requires_for_build_wheel" and needs_nothing_more(backend_name):
+        open(result_file, "w").close()
+        return
 
     paths = []
     values: dict[str, list[str]] = {}

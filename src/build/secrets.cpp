@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/secret_name.h"
 #include "base/text.h"
 
 namespace kw {
 namespace {
 
+// Hiding too much does no harm here.
 bool suggests_secret(std::string_view name) {
   const std::string lower = to_lower(name);
-  return std::ranges::any_of(
-      std::initializer_list<const char*>{"token", "secret", "passw", "credential", "key", "auth"},
-      [&](const char* word) { return contains(lower, word); });
+  return has_secret_name(name) || contains(lower, "key") || contains(lower, "auth");
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "model/table_items.h"
 
 namespace kw {
 namespace {
@@ -14,19 +15,6 @@ std::vector<std::string> key_names(bool in_override) {
     if (!in_override || key.scope == Key::Scope::cell) names.push_back(key.name);
   }
   return names;
-}
-
-// A table's items with canonical keys, refusing two spellings of one key.
-std::vector<Value> canonical_items(const Value& table) {
-  std::vector<Value> items = table.table();
-  std::set<std::string> seen;
-  for (Value& item : items) {
-    item.key = canonical_key(item.key);
-    if (!seen.insert(item.key).second) {
-      throw item.error(format("`{}` is set twice", item.key), {}, "keep one of its spellings");
-    }
-  }
-  return items;
 }
 
 std::optional<Value> tool_table(const Value& root) {

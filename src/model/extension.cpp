@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "model/table_items.h"
 
 namespace kw {
 namespace {
@@ -52,18 +53,6 @@ std::vector<Value> items_of(const Value& value) {
   return value.kind == Value::Kind::list ? value.items : std::vector{value};
 }
 
-std::vector<Value> canonical_keys(const Value& table) {
-  std::vector<Value> items = table.table();
-  std::set<std::string> seen;
-  for (Value& item : items) {
-    item.key = canonical_key(item.key);
-    if (!seen.insert(item.key).second) {
-      throw item.error(format("`{}` is set twice", item.key), {}, "keep one of its spellings");
-    }
-  }
-  return items;
-}
-
 Binding read_binding(const Value& value) {
   const auto* found = std::ranges::find(binding_names, canonical_key(value.string()));
   if (found == binding_names.end()) {
@@ -93,7 +82,7 @@ void read_flags(const Value& table, ExtensionOptions& options) {
     throw table.error("`flags` must say which compiler gets them", {},
                       R"(write flags = { cxx = ["-O3"], device = ["-O3"] })");
   }
-  for (const Value& list : canonical_keys(table)) {
+  for (const Value& list : canonical_items(table)) {
     if (std::ranges::count(known, list.key) == 0) throw list.unknown_key(known);
     for (const Value& item : items_of(list))
       extend(options.flags[list.key], located(item, split_flags));
@@ -123,7 +112,7 @@ void read_option(const Value& item, ExtensionOptions& options, Words others) {
 
 ExtensionRule read_rule(const Value& table) {
   ExtensionRule rule;
-  for (const Value& item : canonical_keys(table)) {
+  for (const Value& item : canonical_items(table)) {
     if (item.key == "vendor") {
       rule.vendors = read_vendors(item);
     } else if (item.key == "binding") {
@@ -181,7 +170,7 @@ void require_consistent(const Extension& extension, const Value& table) {
 Extension read_extension(const Value& table) {
   Extension extension{.origin = table.origin, .rules = {ExtensionRule()}};
   bool has_binding = false;
-  for (const Value& item : canonical_keys(table)) {
+  for (const Value& item : canonical_items(table)) {
     if (item.key == "name") {
       extension.name = trim(item.string());
     } else if (item.key == "binding") {

@@ -55,8 +55,10 @@ void set_mirror(Settings& settings, const Value& value) {
   std::string url(trim(value.string()));
   while (url.ends_with('/')) url.pop_back();
   const auto has_scheme = [&](const char* scheme) { return to_lower(url).starts_with(scheme); };
-  if (!url.empty() && (std::ranges::none_of(std::array{"https://", "http://", "file:///"}, has_scheme) ||
-                       url.find_first_of(" \t\n\"'") != std::string::npos)) {
+  const std::array schemes = {"https://", "http://", "file:///"};
+  const bool is_url = std::ranges::any_of(schemes, has_scheme) &&
+                      url.find_first_of(" \t\n\"'") == std::string::npos;
+  if (!url.empty() && !is_url) {
     throw Error(format("`{}` is not a URL", value.key), {},
                 "begin it with https://, http:// or file:///, and write a space as %20");
   }

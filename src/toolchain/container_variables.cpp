@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/secret_name.h"
 #include "base/text.h"
 #include "toolchain/pip_settings.h"
 
@@ -83,13 +84,6 @@ void hand_over_files(const Container& container, Variables& variables) {
     copy(first_of("UV_CONFIG_FILE", {config / "uv/uv.toml", "/etc/uv/uv.toml"}),
          {"UV_CONFIG_FILE"});
   }
-}
-
-bool has_secret_name(const std::string& name) {
-  return std::ranges::any_of(
-      std::initializer_list<const char*>{"*token*", "*secret*", "*passw*", "*credential*", "*key",
-                                         "*auth", "*_pat", "*_pass"},
-      [&](const char* glob) { return matches_glob(glob, to_lower(name)); });
 }
 
 }  // namespace

@@ -5,8 +5,10 @@
 
 #include "base/parallel.h"
 #include "base/process.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "model/gpu_catalog.h"
+#include "toolchain/vendor.h"
 
 namespace kw {
 namespace {
@@ -32,48 +34,17 @@ std::string first_version(std::string_view text) {
   return {};
 }
 
-// The roots that variables name, then that of the compiler on PATH, then the usual ones.
-std::vector<fs::path> toolkit_roots(const Variables& variables,
-                                    const std::vector<std::string>& names,
-                                    const std::string& compiler,
-                                    const std::vector<fs::path>& usual) {
-  std::vector<fs::path> candidates;
-  for (const std::string& name : names) {
-    if (const auto root = variables.get(name)) candidates.emplace_back(*root);
-  }
-  if (const auto program = find_program(compiler, variables.get("PATH"))) {
-    const fs::path root = fs::canonical(*program).parent_path().parent_path();
-    candidates.push_back(root.filename() == "hip" ? root.parent_path() : root);
-  }
-  candidates.insert(candidates.end(), usual.begin(), usual.end());
-  std::set<fs::path> seen;
-  std::erase_if(candidates, [&](const fs::path& root) {
-    const bool has_compiler =
-        is_executable(root / "bin" / compiler) || is_executable(root / "hip/bin" / compiler);
-    return !has_compiler || !seen.insert(fs::canonical(root)).second;
-  });
-  return candidates;
-}
-
 std::vector<FoundProgram> find_other_toolkits(const Variables& variables) {
   std::vector<FoundProgram> found;
-  for (const fs::path& root :
-       toolkit_roots(variables, {"ROCM_HOME", "ROCM_PATH"}, "hipcc", {"/opt/rocm", "/opt/dtk"})) {
-    const bool is_dtk =
-        is_file(root / "lib/libgalaxyhip.so") || is_file(root / "lib/libgalaxyhip.so.5");
-    const auto file = try_read_file(root / (is_dtk ? ".info/rocm_version" : ".info/version"));
-    found.push_back(
-        {is_dtk ? "DTK" : "ROCm",
-         file ? std::string(trim(*file))
-              : first_version(output_of({root / "bin/hipconfig", "--version"}, variables)),
-         root});
-  }
-  for (const fs::path& root : toolkit_roots(variables, {"MUSA_HOME"}, "mcc", {"/usr/local/musa"})) {
-    // mcc first prints the version of the Clang that it is based on.
-    const std::string text = output_of({root / "bin/mcc", "--version"}, variables);
-    found.push_back({"MUSA",
-                     first_version(text.substr(std::min(text.find("mcc version"), text.size()))),
-                     root});
+  for (const GpuVendor* vendor : {&rocm_vendor(), &dtk_vendor(), &musa_vendor()}) {
+    try {
+      for (const InstalledToolkit& installed : vendor->find(variables)) {
+        const std::string title = installed.toolkit.title();
+        found.push_back({title.substr(0, title.find(' ')), installed.full_version, installed.root});
+      }
+    } catch (const Error& error) {
+      print_warning(error.within("").cause());
+    }
   }
   return found;
 }

@@ -103,7 +103,7 @@ def test_the_settings_in_force_come_first_without_credentials(build, project, tm
         label = "late"
     """
     make_project(project, config)
-    result = build("--jobs", "1", env={"CMAKE_ARGS": "-DSECRET=hush"})
+    result = build("--jobs", "1", env={"CMAKE_ARGS": "-DSECRET=hush -DGH_PAT=hush"})
     assert result.stderr.startswith("settings:\n")
     assert "hush" not in result.stderr + json.dumps(record_of(cells_of(result)[0]))
     rows = re.sub(" +", " ", result.stderr)
@@ -115,7 +115,7 @@ def test_the_settings_in_force_come_first_without_credentials(build, project, tm
         " environment.SWITCH on (",
         " label late (kernelwheel.toml:11, 1 of 2 cells)",
         f" work-dir {tmp_path}/cache/work (default)",
-        " CMAKE_ARGS -DSECRET=*** (variable)",
+        " CMAKE_ARGS -DSECRET=*** -DGH_PAT=*** (variable)",
     ]:
         assert row in rows
     assert " jobs 7" not in rows

@@ -25,7 +25,7 @@ KERNEL = "__global__ void fill(int* p) { *p = 1; }\nvoid launch(int* p) { fill<<
 def compile_library(work: Path) -> Path:
     """With real device code, so that each wheel has GPUs and sizes for the index to keep."""
     (work / "fill.cu").write_text(KERNEL)
-    nvcc = Path(os.environ["CUDA_HOME"]) / "bin/nvcc"
+    nvcc = "nvcc"
     targets = gencode("sm_80", "sm_90", "sm_100", "compute_100")
     subprocess.run([nvcc, "-c", "-Xcompiler=-fPIC", *targets, "fill.cu"], cwd=work, check=True)
     subprocess.run(["gcc", "-shared", "fill.o", "-o", "libfill.so"], cwd=work, check=True)

@@ -103,7 +103,7 @@ def compare(options: argparse.Namespace, work: Path) -> None:
     cold, fresh = side("cold", time_ours), side("fresh", time_ours)
     with ThreadPoolExecutor(len(PEERS) if options.side_by_side else 1) as pool:
         peers = list(pool.map(lambda peer: side(peer, partial(time_peer, peer)), options.peers))
-    print(f"\n{sdist.name}, {len(pythons)} Pythons, {os.environ['MAX_JOBS']} cores")
+    print(f"\n{sdist.name}, {len(pythons)} Pythons, MAX_JOBS={os.environ['MAX_JOBS']}")
     print("| Case | Time | Against kernelwheel, cold |\n|---|---|---|")
     print(f"| kernelwheel, cold | {cold:.0f} s | |")
     print(f"| kernelwheel, warm team cache | {fresh:.1f} s | 1/{cold / fresh:.1f} |")
@@ -128,7 +128,7 @@ def main() -> None:
     os.environ.update(
         FORCE_BUILD,
         FORCE_ONLY_CUDA="1",
-        MAX_JOBS=str(len(os.sched_getaffinity(0))),
+        MAX_JOBS=os.environ.get("MAX_JOBS", str(len(os.sched_getaffinity(0)))),
         TORCH_CUDA_ARCH_LIST=str(int(options.one_arch) / 10) if options.one_arch else "8.0;8.9;9.0",
     )
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -23,6 +23,7 @@ struct Row {
 
 std::string text_of(const Value& value) {
   std::vector<std::string> parts;
+  parts.reserve(value.items.size());
   for (const Value& item : value.items) {
     parts.push_back(value.kind == Value::Kind::table
                         ? format("{}={}", item.key, shown_value(item.key, text_of(item)))

@@ -12,9 +12,9 @@ import subprocess
 import sys
 import threading
 import urllib.parse
-from pathlib import Path
 
 import pytest
+from cc_lab import program
 from check_judges import gencode, pack_wheel
 from dev_cache import dev_cache, install
 from tiny_project import CPU, KERNEL
@@ -49,7 +49,7 @@ def kernels_fixture(tmp_path_factory):
     @functools.cache
     def build(*targets):
         name = "_".join(targets)
-        nvcc = Path(os.environ["CUDA_HOME"]) / "bin/nvcc"
+        nvcc = program("nvcc")
         command = [nvcc, "-c", "-Xcompiler=-fPIC", *gencode(*targets), "fill.cu", "-o", f"{name}.o"]
         subprocess.run(command, cwd=folder, check=True)
         subprocess.run(["gcc", "-shared", f"{name}.o", "-o", f"{name}.so"], cwd=folder, check=True)

@@ -87,7 +87,9 @@ def test_dtks_versions_and_exact_command(kernelwheel, project, tmp_path, files, 
     built = run_hook(kernelwheel, project, env={"ROCM_PATH": dtk})
     assert f"({version}) in {dtk}" in built.log
     target = "objects/tiny._C/csrc/k.hip.o"
+    # The launcher asks hipcc for its command, and runs that.
     assert [words for words in calls_of(dtk) if target in words][-1] == [
+        "-###",
         *("-x", "hip", "-DWITH_ROCM", "-DUSE_ROCM=1", "-D__HIP_PLATFORM_AMD__=1"),
         *("-D__HIP_PLATFORM_HCC__=1", "-DWITH_DTK", "-std=c++17", "-O3", "-fPIC", "-fno-gpu-rdc"),
         *("-DCUDA_HAS_FP16=1", "--gpu-max-threads-per-block=1024", "-mllvm", "-inline-threshold=9"),

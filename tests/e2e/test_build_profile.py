@@ -14,7 +14,7 @@ def test_the_trace_has_steps_compilers_and_cmake_on_one_clock(build, tmp_path):
 
     events = json.loads((tmp_path / "wheelhouse/trace.json").read_text())["traceEvents"]
     named = {event["name"]: event for event in events if "name" in event}
-    whole, part = named["compile"], named["csrc/saxpy.cu: cicc compute_90"]
+    whole, part = named["compile"], named["examples/saxpy/csrc/saxpy.cu: cicc compute_90"]
     for event in (part, named["project"]):
         assert whole["ts"] < event["ts"] < whole["ts"] + whole["dur"]
     assert part["args"]["peak_memory"] > 1e6

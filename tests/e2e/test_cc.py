@@ -99,7 +99,7 @@ def test_another_assembler_or_host_compiler_on_path_misses(project, tmp_path, co
     assert build(project, compiler, env=env) == "misses"
     (tmp_path / "bin").mkdir()
     if tool == "as":
-        project.write({"../bin/as": f'#!/bin/sh\nexec {shutil.which("as")} "$@"\n'})
+        project.write({"../bin/as": f'#!/bin/sh\nexec {shutil.which("as")} -W "$@"\n'})
     else:
         (tmp_path / "bin" / tool).symlink_to(shutil.which("g++"))
     assert build(project, compiler, env=env) == "misses"

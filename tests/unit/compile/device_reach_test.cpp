@@ -52,8 +52,7 @@ TEST(DeviceReach, RefusesEveryWayToDeviceCode) {
            "typedef char (*Row)[sizeof(PyFrame)];",
            "template <> struct Traits<int> { PyFrame frame; };",
            "constexpr int abs(ops::Shape) { return sizeof(PyFrame); }",
-           "struct A { __attribute__((device)) A(); int a, b; }; A::A() : a{1}, b{sizeof(PyFrame)} "
-           "{}",
+           "struct A { __device__ A(); int a, b; }; A::A() : a{1}, b{sizeof(PyFrame)} {}",
            "void f() { (",
        }) {
     const Verdict verdict = judge(text);

@@ -4,19 +4,10 @@
 #include <map>
 
 #include "base/text.h"
+#include "model/config_draft.h"
 
 namespace kw {
 namespace {
-
-std::string toml_string(std::string_view text) {
-  std::string toml = "\"";
-  for (const char c : text) {
-    const auto code = static_cast<unsigned char>(c);
-    const bool is_plain = code >= 0x20 && code != 0x7F && c != '"' && c != '\\';
-    toml += is_plain ? std::string(1, c) : format("\\u{:04x}", code);
-  }
-  return toml + "\"";
-}
 
 std::string to_toml(const Value& value) {
   if (value.kind == Value::Kind::text) return toml_string(value.text);

@@ -15,8 +15,16 @@ BINARY = Path(__file__).resolve().parents[1] / "build" / "release" / "kernelwhee
 PYTHONS = ["3.11", "3.12", "3.13"]
 TORCH = "2.11.0"
 CAUSAL_CONV1D = "causal_conv1d-1.7.0.tar.gz"
-SPLINE_CONV = "torch_spline_conv-1.2.2.tar.gz"
 TORCHSORT = "torchsort-0.1.10.tar.gz"
+SDISTS = {
+    "causal-conv1d": CAUSAL_CONV1D,
+    "fast-hadamard-transform": "fast_hadamard_transform-1.1.0.tar.gz",
+    "gsplat": "gsplat-1.5.3.tar.gz",
+    "torch-memory-saver": "torch_memory_saver-0.0.9.post1.tar.gz",
+    "torch-scatter": "torch_scatter-2.1.2.tar.gz",
+    "torch-spline-conv": "torch_spline_conv-1.2.2.tar.gz",
+    "torchsort": TORCHSORT,
+}
 # Without it, causal-conv1d's setup.py downloads a prebuilt wheel.
 FORCE_BUILD = {"CAUSAL_CONV1D_FORCE_BUILD": "TRUE"}
 
@@ -40,9 +48,19 @@ def download_sdist(file: str) -> Path:
     return path
 
 
+def are_environments(pythons: list[str]) -> bool:
+    """Whether they are paths of interpreters, and not versions."""
+    return "/" in pythons[0]
+
+
+def python_flags(pythons: list[str]) -> list[str]:
+    flag = "--env" if are_environments(pythons) else "--python"
+    return [f"{flag}={python}" for python in pythons]
+
+
 def build_matrix(project: Path, pythons: list[str], *flags: str | Path) -> list[dict[str, Any]]:
     """The cells of `kernelwheel build --json`."""
-    axes = ["--python", ",".join(pythons), "--torch", TORCH, "--cuda", "13.0"]
+    axes = [*python_flags(pythons), "--torch", TORCH, "--cuda", "13.0"]
     command = [BINARY, "build", project, "--json", *axes, *flags]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
     cells: list[dict[str, Any]] = json.loads(output)["cells"]

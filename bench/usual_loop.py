@@ -58,6 +58,15 @@ def usual_loop(source: Path, work: Path, pythons: list[str], **variables: str) -
         run("auditwheel", "repair", *excludes, "-w", work / "wheelhouse", *raw.glob("*.whl"))
 
 
+def offline_loop(source: Path, work: Path, pythons: list[str], **variables: str) -> None:
+    """Only the builds, in the environments of these interpreters."""
+    hook = "import sys, setuptools.build_meta as backend; backend.build_wheel(sys.argv[1])"
+    for python in pythons:
+        shutil.rmtree(source / "build", ignore_errors=True)
+        path = f"{Path(python).parent}:{variables.get('PATH', os.environ['PATH'])}"
+        run("env", "-C", source, python, "-c", hook, work / "raw", **{**variables, "PATH": path})
+
+
 def unpack(sdist: Path, folder: Path, arch: str | None = None) -> Path:
     """`arch` is the one to keep of the nine that causal-conv1d hard-codes."""
     folder.mkdir(parents=True)

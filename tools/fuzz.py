@@ -39,7 +39,7 @@ def fuzz(target: str, seeds: list[bytes], seconds: int) -> bool:
         options = [f"-max_total_time={seconds}", "-timeout=60", "-print_final_stats=1"]
         options.append(f"-artifact_prefix={findings}/{target}-")
         result = subprocess.run(
-            ["nice", "-n", "19", PROGRAM, *options, corpus, first],
+            [PROGRAM, *options, corpus, first],
             env={**os.environ, "FUZZ_TARGET": target, "TMPDIR": scratch},
             stdout=output,
             stderr=output,

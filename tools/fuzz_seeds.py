@@ -14,6 +14,15 @@ LIBRARY = b"#include <stdio.h>\nint answer(void) { return puts(__FILE__); }\n"
 KERNEL = b"__attribute__((global)) void fill(int* out) { *out = 1; }\n"
 METADATA = b"Metadata-Version: 2.1\nName: p\nVersion: 1\nLicense: a\n  b\n\nVersion: in the text\n"
 RECORD = b'p/a.py,sha256=47DEQpj8HBSa,0\n"p/b,""c"".py",sha256=x,1\r\np-1.dist-info/RECORD,,\n'
+PYTHON_UNIT = b"""# 1 "/kernelwheel/python/Python.h" 1
+typedef struct _object PyObject;
+# 1 "/kernelwheel/site-packages/pybind11/a.h" 1
+namespace pybind11 { PyObject* object; }
+# 2 "k.cu" 2
+namespace { template <int N> __attribute__((global)) void k(int* a) { a[N] = 1'0; } }
+enum E { one }; auto text = R"x(a)x"; void launch() { k<1><<<1, 1>>>(0); }
+extern "C" { PyObject* PyInit_k() try { launch(); return 0; } catch (...) {} }
+"""
 
 
 def strings_of(*patterns: str) -> list[bytes]:
@@ -46,6 +55,10 @@ def wheel(method: int, zip64: bool) -> bytes:
     return buffer.getvalue()
 
 
+def archive(member: bytes) -> bytes:
+    return b"!<arch>\n" + b"a.o/".ljust(48) + b"%-10d`\n" % len(member) + member
+
+
 def deflated(data: bytes, level: int) -> bytes:
     return zlib.compress(data, level)[2:-4]
 
@@ -71,25 +84,38 @@ def make_seeds() -> dict[str, list[bytes]]:
     return {
         "zip": [wheel(method, zip64) for method in (0, 8) for zip64 in (False, True)],
         "deflate": [deflated(data, level) for data in [b"aaaa", *sources] for level in (0, 1, 9)],
-        "elf": libraries,
+        "elf": [*libraries, archive(run("gcc -c", "a.c", LIBRARY)[0])],
         "device-code": fatbins + bundles,
-        "fatbin": fatbins,
-        "offload-bundle": bundles,
-        "record": [RECORD],
-        "metadata": [METADATA, METADATA.replace(b"\n", b"\r\n")],
-        "wheel-name": strings_of("tests/unit/format/wheel_test.cpp"),
-        "version": model,
-        "requirement": model,
-        "spelling": model,
-        "config": files_of("examples/*/pyproject.toml"),
-        "command-line": compiles + plan.splitlines(),
-        "depfile": [run("gcc -M", "a b$#.c", LIBRARY)[0]],
-        "source": [*sources, *compiles, run("gcc -E", "a.c", b"#include <stddef.h>\n")[0]],
-        "nvcc-plan": [plan],
-        "compiler-output": [
+        "names": [
+            *model,
+            *strings_of("tests/unit/format/wheel_test.cpp"),
+            *(RECORD, METADATA, METADATA.replace(b"\n", b"\r\n")),
+            b"redis://user:pass%40@[::1]:6379/2",
+            b"a 1.0 h0 noarch a-1.0-h0.conda " + b"0" * 64 + b" 7",
+        ],
+        "project": [
+            *files_of("examples/*/pyproject.toml", "examples/**/setup.py"),
+            *re.findall(rb'(?s)"""\n(.*?)"""', files_of("tests/e2e/test_init.py")[0]),
+        ],
+        "compiler": [
+            *compiles,
+            *sources,
+            *plan.splitlines(),
+            plan,
+            PYTHON_UNIT,
+            run("gcc -M", "a b$#.c", LIBRARY)[0],
+            run("gcc -E", "a.c", b"#include <stddef.h>\n")[0],
             run("gcc -v -c", "a.c", LIBRARY)[1],
             b"a.cu(3): error: no\n  x\nTraceback (most recent call last):\nValueError: x\n",
         ],
-        "cache-entry": [b"KWC1\x28\xb5\x2f\xfd\x24\x21", b"\x01a\x00\x01\x02bc"],
-        "team-address": [b"/cache", b"redis://user:pass%40@[::1]:6379/2", b"redis://localhost"],
+        "stored": [
+            b"KWC1\x28\xb5\x2f\xfd\x24\x21",
+            b"\x01a\x00\x01\x02bc",
+            b"\x0b\x01a\x00\x00\x01\x01\x01b\x01\x02\x03",
+            b"3 hits\n1 uncached: no\n",
+            b"[global]\nindex-url = https://a\nfind-links =\n  /a\n  b\n",
+            b"include /etc/ld.so.c*\n/usr/lib # more\n",
+            b"0::/\n1:cpu,cpuacct:/a\n",
+            b"150000 100000\n",
+        ],
     }

@@ -9,7 +9,7 @@ LAYERS = [
     ["format"],
     ["model"],
     ["check", "toolchain", "compile"],
-    ["repair", "backend"],
+    ["repair", "backend", "init"],
     ["build", "release"],
     ["cli"],
 ]

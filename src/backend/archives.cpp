@@ -34,7 +34,7 @@ class Compressor {
   }
   void finish() {
     flush();
-    sink_(kDeflateEnd);
+    sink_(deflate_end);
   }
   std::uint32_t crc() const { return crc_; }
   std::uint64_t size() const { return size_; }
@@ -74,7 +74,7 @@ RecordRow add_to_zip(ZipWriter& writer, const std::string& name, const ArchiveMe
   const auto source = open_member(member);
   ZipEntry entry{.name = name,
                  .size = source->size(),
-                 .flags = zip::kFlagUtf8,
+                 .flags = zip::flag_utf8,
                  .version_made_by = (3 << 8) | 20,  // Unix, so that the mode counts
                  .external_attributes = (0100000 | permissions_of(member)) << 16};
   set_member_time(entry, archive_time());

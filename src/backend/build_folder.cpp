@@ -1,6 +1,6 @@
 #include "backend/build_folder.h"
 
-#include "base/program.h"
+#include "base/links.h"
 #include "base/sha256.h"
 #include "base/text.h"
 
@@ -24,8 +24,7 @@ void remove_orphans(const fs::path& root) {
 
 fs::path choose_folder(const BackendJob& job, const std::string& cell) {
   if (job.build_dir.empty()) {
-    const fs::path& cache = job.config.settings().cache_dir;
-    const fs::path root = (cache.empty() ? default_cache_dir() : cache) / "backend";
+    const fs::path root = job.config.settings().cache_folder() / "backend";
     remove_orphans(root);
     return root / sha256(job.project.native()).hex().substr(0, 12) / cell;
   }
@@ -53,10 +52,7 @@ void BuildFolder::update(const fs::path& name, std::string_view text) const {
 
 void BuildFolder::link(const fs::path& name, const fs::path& target) const {
   std::error_code missing;
-  if (fs::read_symlink(path_ / name, missing) == target) return;
-  make_folders((path_ / name).parent_path());
-  fs::remove(path_ / name);
-  fs::create_symlink(target, path_ / name);
+  if (fs::read_symlink(path_ / name, missing) != target) replace_link(target, path_ / name);
 }
 
 void BuildFolder::guard_against_old_times(const fs::path& project,

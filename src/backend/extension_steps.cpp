@@ -6,6 +6,7 @@
 #include "backend/sources.h"
 #include "backend/translation.h"
 #include "base/text.h"
+#include "model/flags.h"
 #include "model/provider.h"
 
 namespace kw {

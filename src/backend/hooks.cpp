@@ -78,9 +78,7 @@ void write_or_reuse_wheel(const BuildFolder& build, const ArchiveMembers& member
   }
   make_folders(path.parent_path());
   AtomicFile copy(path);
-  const File source = File::open_to_read(kept);
-  std::string buffer(1U << 20U, '\0');
-  while (const std::size_t count = source.read(buffer)) copy.file().write({buffer.data(), count});
+  copy_hashed(kept, copy.file());
   copy.commit();
 }
 

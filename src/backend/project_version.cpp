@@ -4,6 +4,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "format/metadata_file.h"
+#include "toolchain/git.h"
 
 namespace kw {
 namespace {
@@ -11,16 +12,7 @@ namespace {
 // Empty if it fails.
 std::string git_output(const BackendJob& job, std::vector<std::string> arguments) {
   if (!find_program("git")) return {};
-  Variables variables = job.variables;
-  for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"})
-    variables.unset(name);
-  arguments.insert(arguments.begin(), {"git", "-c", "core.fsmonitor=false"});
-  const ProcessResult result =
-      run_process({.argv = arguments, .variables = variables, .cwd = job.project});
-  if (contains(result.err, "dubious ownership")) {
-    throw Error(format("git will not read {}", job.project), "the checkout belongs to another user",
-                "if you trust it, add it to git's safe.directory setting");
-  }
+  const ProcessResult result = run_git(job.project, std::move(arguments));
   return result.ok() ? result.out : "";
 }
 

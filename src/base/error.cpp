@@ -25,8 +25,12 @@ Error Error::system(const std::string& message, int code) {
   return Error(message, std::generic_category().message(code), hint);
 }
 
+std::string Error::summary() const {
+  return cause_.empty() ? what() : format("{}: {}", what(), cause_);
+}
+
 Error Error::within(const std::string& message) const {
-  Error error(message, cause_.empty() ? what() : format("{}: {}", what(), cause_), hint_);
+  Error error(message, summary(), hint_);
   error.exit_code_ = exit_code_;
   return error;
 }

@@ -22,6 +22,8 @@ class Error : public std::runtime_error {
   const std::string& hint() const { return hint_; }
   int exit_code() const { return exit_code_; }
 
+  // The message and the cause, as one line.
+  std::string summary() const;
   // The "error:", "cause:" and "hint:" lines.
   std::string render(bool colour = false) const;
 

@@ -84,6 +84,12 @@ class FileLock {
 
   // Waits for the lock. Makes the file and its folder if need be.
   static FileLock acquire(const fs::path& path, Kind kind = Kind::exclusive);
+  // Calls `tell` first, if it has to wait.
+  static FileLock acquire_telling(const fs::path& path, const auto& tell) {
+    if (auto held = try_acquire(path)) return std::move(*held);
+    tell();
+    return acquire(path);
+  }
   static std::optional<FileLock> try_acquire(const fs::path& path, Kind kind = Kind::exclusive);
 
   const File& file() const { return file_; }

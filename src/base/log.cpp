@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+
 #include "base/text.h"
+#include "base/url.h"
 
 namespace kw {
 
@@ -33,17 +36,11 @@ ProcessResult Log::run(Process process) const {
   return result;
 }
 
-std::string hide_credentials(std::string_view text) {
-  std::string hidden;
-  for (std::size_t at = text.find("://"); at != std::string_view::npos; at = text.find("://")) {
-    hidden += text.substr(0, at + 3);
-    text.remove_prefix(at + 3);
-    const std::size_t end = text.substr(0, text.find_first_of("/ \t\n'\"")).rfind('@');
-    if (end == std::string_view::npos) continue;
-    hidden += "***";
-    text.remove_prefix(end);
-  }
-  return hidden.append(text);
+std::string last_words(std::string_view output) {
+  constexpr std::ptrdiff_t most = 8;
+  std::vector<std::string> lines = split_any(trim(output), "\r\n");
+  lines.erase(lines.begin(), lines.end() - std::min(most, std::ssize(lines)));
+  return hide_credentials(join(lines, "\n"));
 }
 
 }  // namespace kw

@@ -22,7 +22,7 @@ class Log {
   File file_;
 };
 
-// Replaces the user and password of each URL in `text` with "***".
-std::string hide_credentials(std::string_view text);
+// The end of what a program printed, without passwords, for an error's cause.
+std::string last_words(std::string_view output);
 
 }  // namespace kw

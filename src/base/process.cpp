@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,25 +14,14 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "base/guard.h"
 #include "base/text.h"
 #include "base/units.h"
 
 namespace kw {
 namespace {
 
-struct Pipe {
-  Pipe() {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error::system("cannot make a pipe", errno);
-    reader = File(ends[0], "a pipe");
-    writer = File(ends[1], "a pipe");
-  }
-  File reader;
-  File writer;
-};
-
 // Kills each live process of a session, and says whether it had any besides its leader.
-// It runs after fork() in a threaded program, so it must not allocate.
 bool kill_session(pid_t session) {
   const int folder = open("/proc", O_RDONLY | O_DIRECTORY);
   alignas(dirent64) std::array<char, 8192> buffer{};
@@ -50,34 +38,11 @@ bool kill_session(pid_t session) {
   return found;
 }
 
-// A small process that kills a session as soon as this object, or this whole process, is gone.
 // A process group would not do: ninja gives each compiler a group of its own.
-class SessionGuard {
- public:
-  explicit SessionGuard(pid_t session) : pid_(fork()) {
-    if (pid_ != 0) return;
-    setsid();
-    dup2(lifeline_.reader.descriptor(), STDIN_FILENO);
-    if (syscall(SYS_close_range, 1U, ~0U, 0U) != 0) {
-      for (int descriptor = 1; descriptor < 4096; ++descriptor) close(descriptor);
-    }
-    char byte = 0;
-    TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1));
-    // Repeated for processes forked meanwhile; bounded, as unreaped ones stay listed.
-    for (int round = 0; round < 20 && kill_session(session); ++round) usleep(5000);
-    _exit(0);
-  }
-  SessionGuard(const SessionGuard&) = delete;
-  SessionGuard& operator=(const SessionGuard&) = delete;
-  ~SessionGuard() {
-    lifeline_.writer = File();
-    if (pid_ > 0) TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
-  }
-
- private:
-  Pipe lifeline_;
-  pid_t pid_;
-};
+void end_session(pid_t session) {
+  // Repeated for processes forked meanwhile; bounded, as unreaped ones stay listed.
+  for (int round = 0; round < 20 && kill_session(session); ++round) usleep(5000);
+}
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -168,8 +133,8 @@ ProcessResult run_process(const Process& process) {
   err.writer = File();
   ProcessResult result;
   {
-    std::optional<SessionGuard> guard;
-    if (process.own_session) guard.emplace(pid);
+    std::optional<Guard> guard;
+    if (process.own_session) guard.emplace([pid] { end_session(pid); });
     if (!capture(out.reader, err.reader, process.timeout, result)) kill(pid, SIGKILL);
     // Not reaped yet, so that its id cannot be reused while the guard looks for its session.
     siginfo_t info{};

@@ -44,12 +44,27 @@ Digest sha256(std::string_view bytes) {
   return Sha256().update(bytes).digest();
 }
 
-Digest sha256_file(const fs::path& path) {
+namespace {
+
+Digest hash_pieces(const fs::path& path, const File* copy) {
   const File file = File::open_to_read(path);
   std::array<char, 1U << 16U> buffer;
   Sha256 hash;
-  while (const std::size_t count = file.read(buffer)) hash.update({buffer.data(), count});
+  while (const std::size_t count = file.read(buffer)) {
+    hash.update({buffer.data(), count});
+    if (copy != nullptr) copy->write({buffer.data(), count});
+  }
   return hash.digest();
+}
+
+}  // namespace
+
+Digest sha256_file(const fs::path& path) {
+  return hash_pieces(path, nullptr);
+}
+
+Digest copy_hashed(const fs::path& from, const File& to) {
+  return hash_pieces(from, &to);
 }
 
 }  // namespace kw

@@ -39,5 +39,7 @@ class Sha256 {
 
 Digest sha256(std::string_view bytes);
 Digest sha256_file(const fs::path& path);
+// Copies the file, and returns the digest of the very bytes that were written.
+Digest copy_hashed(const fs::path& from, const File& to);
 
 }  // namespace kw

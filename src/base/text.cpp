@@ -114,6 +114,10 @@ bool matches_glob(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 
+bool matches_any(const std::vector<std::string>& globs, const std::string& text) {
+  return std::ranges::any_of(globs, [&](const auto& glob) { return matches_glob(glob, text); });
+}
+
 std::optional<std::string> nearest_spelling(std::string_view word,
                                             const std::vector<std::string>& candidates) {
   std::optional<std::string> nearest;

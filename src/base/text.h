@@ -70,6 +70,7 @@ std::vector<std::string> split_lines(std::string_view text);
 std::optional<std::uint64_t> parse_number(std::string_view text);
 // Shell-style `*`, `?` and `[...]`; `*` also matches `/`.
 bool matches_glob(const std::string& pattern, const std::string& text);
+bool matches_any(const std::vector<std::string>& globs, const std::string& text);
 // The candidate that `word` is probably a misspelling of.
 std::optional<std::string> nearest_spelling(std::string_view word,
                                             const std::vector<std::string>& candidates);

@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "build/first_error.h"
 #include "build/source_tree.h"
 #include "format/wheel_name.h"
@@ -9,15 +10,17 @@
 namespace kw {
 namespace {
 
-std::string hint_for(const std::string& error) {
+std::string hint_for(const std::string& error, const BackendCall& call) {
   if (contains(error, "Python.h")) return "install this Python's headers (its -dev package)";
   if (contains(error, "No module named"))
     return "add the package to build-requires; with --env, install it there";
   if (contains(error, "urlopen"))
     return "the build tried a download; many projects have a variable that forces a real build";
-  if (contains(error, "No such file") || contains(error, "not exist"))
-    return "if the file lies above the project, set source-root";
-  return "";
+  if (!matches_any({"*No such file*", "*not exist*", "*missing and no known rule*"}, error))
+    return "";
+  return is_file(call.folder / "PKG-INFO")
+             ? "some sdists lack files that their build needs; try the project's repository"
+             : "if the file lies above the project, set source-root";
 }
 
 void run_builder(const BackendCall& call, const std::vector<std::string>& argv,
@@ -29,8 +32,8 @@ void run_builder(const BackendCall& call, const std::vector<std::string>& argv,
   // Paths in the staged copy read as paths in the project.
   const std::string error =
       hide_credentials(first_error(replace_all(result.out, call.folder.native() + "/", "")));
-  if (failure.empty()) throw Error(error, {}, hint_for(error));
-  throw Error(format("{} {}", failure, result.exit_code), error, hint_for(error));
+  if (failure.empty()) throw Error(error, {}, hint_for(error, call));
+  throw Error(format("{} {}", failure, result.exit_code), error, hint_for(error, call));
 }
 
 void run_build_command(const BackendCall& call) {

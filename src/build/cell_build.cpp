@@ -4,7 +4,9 @@
 #include <ctime>
 #include <memory>
 
+#include "base/scratch.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "build/backend.h"
 #include "build/cell_output.h"
 #include "build/cell_toolchain.h"
@@ -69,9 +71,8 @@ class CellBuild {
 
  private:
   FileLock wait_for(const fs::path& file) const {
-    if (auto lock = FileLock::try_acquire(file)) return std::move(*lock);
-    run_.progress.begin_step(result_.cell, "waiting for another run");
-    return FileLock::acquire(file);
+    return FileLock::acquire_telling(
+        file, [&] { run_.progress.begin_step(result_.cell, "waiting for another run"); });
   }
 
   bool is_up_to_date() {
@@ -303,7 +304,7 @@ class CellBuild {
 
   std::shared_ptr<Log> log_;
   std::optional<KeptBuildFolder> kept_;
-  std::optional<TempDir> temp_;
+  std::optional<Scratch> temp_;
   std::optional<Uv> uv_;
   std::optional<Environment> environment_;
   // The cell's, with those that its toolchain and its build folder add.

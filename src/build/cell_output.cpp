@@ -59,15 +59,8 @@ void publish(const fs::path& folder, const fs::path& wheel, const Cell& cell, Bu
   }
 
   AtomicFile copy(folder / record.wheel);
-  const File source = File::open_to_read(wheel);
-  std::string buffer(1U << 20U, '\0');
-  Sha256 hash;
-  while (const std::size_t count = source.read(buffer)) {
-    copy.file().write({buffer.data(), count});
-    hash.update({buffer.data(), count});
-  }
-  record.wheel_size = source.size();
-  record.wheel_sha256 = hash.digest().hex();
+  record.wheel_sha256 = copy_hashed(wheel, copy.file()).hex();
+  record.wheel_size = copy.file().size();
 
   remove_tree(folder / record_name);
   copy.commit();

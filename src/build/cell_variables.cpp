@@ -1,7 +1,7 @@
 #include "build/cell_variables.h"
 
 #include "base/text.h"
-#include "build/git_repository.h"
+#include "toolchain/git.h"
 
 namespace kw {
 namespace {

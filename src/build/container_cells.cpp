@@ -53,11 +53,8 @@ const ContainerEngine& ContainerCells::engine_of(const Cell& cell) const {
 void ContainerCells::begin(const Run& run) {
   const fs::path lock = run.cache_dir / "builder.lock";
   if (run.planned.config().settings().container.reset) {
-    auto alone = FileLock::try_acquire(lock);
-    if (!alone) {
-      print(Stream::err, "waiting for the other runs that use the builder\n");
-      alone = FileLock::acquire(lock);
-    }
+    const FileLock alone = FileLock::acquire_telling(
+        lock, [] { print(Stream::err, "waiting for the other runs that use the builder\n"); });
     reset(run);
   }
   if (!cells_.empty()) in_use_ = FileLock::acquire(lock, FileLock::Kind::shared);
@@ -103,11 +100,9 @@ CellResult ContainerCells::build(const Run& run, const Cell& cell) {
   std::optional<FileLock> lock;
   std::optional<Log> log;
   try {
-    lock = FileLock::try_acquire(stem.native() + ".lock");
-    if (!lock) {
+    lock = FileLock::acquire_telling(stem.native() + ".lock", [&] {
       run.progress.begin_step(cell.name(), "waiting for another run");
-      lock = FileLock::acquire(stem.native() + ".lock");
-    }
+    });
     log.emplace(stem.native() + ".log");
     run.progress.begin_step(cell.name(), "image");
     result = run_container_job(run, cell, engine_of(cell), image_for(run, cell, *log), *log);

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "model/config_draft.h"
+#include "model/toml_text.h"
 
 namespace kw {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "base/links.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "build/cell_variables.h"
@@ -23,7 +24,8 @@ constexpr const char* own_variables[] = {"CMAKE_ARGS",
                                          "KERNELWHEEL_CACHE_TEAM",
                                          "KERNELWHEEL_CACHE_TEAM_PASSWORD",
                                          "KERNELWHEEL_CACHE_TEAM_READ_ONLY",
-                                         cc::verify_variable};
+                                         cc::verify_variable,
+                                         cc::keep_bindings_variable};
 
 // A container would not see where a link leads.
 fs::path real(const fs::path& path) {
@@ -88,8 +90,7 @@ class ContainerJob {
     }
     // So that all cells of the run count their compiles together.
     make_folders(run_.work_dir / "slots");
-    std::error_code is_there;
-    fs::create_symlink(run_.work_dir / "slots", folders_.project_work / "slots", is_there);
+    make_link(run_.work_dir / "slots", folders_.project_work / "slots");
     // This run has already asked git whether the checkout can be trusted.
     write_file(folders_.work / "home/.gitconfig", "[safe]\n\tdirectory = *\n");
   }
@@ -239,7 +240,7 @@ class ContainerJob {
     }
     const std::string more = "container-packages and container-mounts add to the image";
     throw Error("in its container",
-                message.starts_with(cell_.name()) ? refusal.cause() : refusal.within("").cause(),
+                message.starts_with(cell_.name()) ? refusal.cause() : refusal.summary(),
                 refusal.hint().empty() ? more : format("{}; {}", refusal.hint(), more));
   }
 

@@ -20,27 +20,27 @@ std::string without_colour(std::string_view text) {
 bool is_tool_error(const std::string& line) {
   // A traceback quotes source lines, which may hold anything.
   if (line.starts_with(' ')) return false;
-  constexpr const char* globs[] = {"*[0-9)]: error[: ]*",
-                                   "*: fatal error:*",
-                                   "*: catastrophic error*",
-                                   "*: internal compiler error*",
-                                   "nvcc *fatal *",
-                                   "nvcc *error *",
-                                   "ptxas *fatal *",
-                                   "ptxas *error *",
-                                   "nvlink *error *",
-                                   "nvlink *fatal *",
-                                   "*: undefined reference to*",
-                                   "*: multiple definition of*",
-                                   "*ld: cannot find*",
-                                   "*ld: error:*",
-                                   "*++*: error:*",
-                                   "*cc*: error:*",
-                                   "clang*: error:*",
-                                   "CMake Error*",
-                                   "ninja: error:*",
-                                   "*meson.build:*ERROR:*"};
-  return std::ranges::any_of(globs, [&](const char* glob) { return matches_glob(glob, line); });
+  static const std::vector<std::string> globs = {"*[0-9)]: error[: ]*",
+                                                 "*: fatal error:*",
+                                                 "*: catastrophic error*",
+                                                 "*: internal compiler error*",
+                                                 "nvcc *fatal *",
+                                                 "nvcc *error *",
+                                                 "ptxas *fatal *",
+                                                 "ptxas *error *",
+                                                 "nvlink *error *",
+                                                 "nvlink *fatal *",
+                                                 "*: undefined reference to*",
+                                                 "*: multiple definition of*",
+                                                 "*ld: cannot find*",
+                                                 "*ld: error:*",
+                                                 "*++*: error:*",
+                                                 "*cc*: error:*",
+                                                 "clang*: error:*",
+                                                 "CMake Error*",
+                                                 "ninja: error:*",
+                                                 "*meson.build:*ERROR:*"};
+  return matches_any(globs, line);
 }
 
 bool is_python_error(const std::string& line) {

@@ -3,22 +3,10 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "toolchain/git.h"
 
 namespace kw {
 namespace {
-
-ProcessResult git(const fs::path& folder, std::vector<std::string> arguments) {
-  Variables variables = without_git_location(Variables::inherited());
-  variables.set("GIT_OPTIONAL_LOCKS", "0");
-  variables.set("LC_ALL", "C");
-  arguments.insert(arguments.begin(), {"git", "-c", "core.fsmonitor=false"});
-  ProcessResult result = run_process({.argv = arguments, .variables = variables, .cwd = folder});
-  if (contains(result.err, "dubious ownership")) {
-    throw Error(format("git will not read {}", folder), "the checkout belongs to another user",
-                "if you trust it, add it to git's safe.directory setting");
-  }
-  return result;
-}
 
 void copy_if_present(const fs::path& from, const fs::path& to) {
   if (!is_file(from) && !is_folder(from)) return;
@@ -27,33 +15,27 @@ void copy_if_present(const fs::path& from, const fs::path& to) {
 
 }  // namespace
 
-Variables without_git_location(Variables variables) {
-  for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"})
-    variables.unset(name);
-  return variables;
-}
-
 std::optional<fs::path> GitRepository::top_of(const fs::path& folder) {
   if (!find_program("git")) return std::nullopt;
-  const auto top = split_lines(git(folder, {"rev-parse", "--show-toplevel"}).out);
-  if (top.size() != 1 || git(folder, {"ls-files"}).out.empty()) return std::nullopt;
+  const auto top = split_lines(run_git(folder, {"rev-parse", "--show-toplevel"}).out);
+  if (top.size() != 1 || run_git(folder, {"ls-files"}).out.empty()) return std::nullopt;
   return top[0];
 }
 
 std::optional<GitRepository> GitRepository::open(const fs::path& top) {
   if (!find_program("git")) return std::nullopt;
-  const auto folders =
-      split_lines(git(top, {"rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"}).out);
+  const auto folders = split_lines(
+      run_git(top, {"rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"}).out);
   if (folders.size() != 3 || !fs::equivalent(folders[0], top)) return std::nullopt;
   GitRepository repository;
   repository.top_ = top;
   repository.git_dir_ = fs::canonical(top / folders[1]);
   repository.common_dir_ = fs::canonical(top / folders[2]);
-  const std::string index = git(top, {"ls-files", "--stage", "-z"}).out;
+  const std::string index = run_git(top, {"ls-files", "--stage", "-z"}).out;
   for (const std::string& row : split(index, '\0')) {
     if (!row.empty()) repository.tracked_.push_back(row.substr(row.find('\t') + 1));
   }
-  repository.state_ = index + git(top, {"show-ref", "--head", "--tags"}).out +
+  repository.state_ = index + run_git(top, {"show-ref", "--head", "--tags"}).out +
                       read_file(repository.git_dir_ / "HEAD") +
                       try_read_file(repository.common_dir_ / "shallow").value_or("");
   return repository;
@@ -90,10 +72,10 @@ void GitRepository::twin_at(const fs::path& folder, const std::vector<std::strin
     std::vector<std::string> arguments = {"update-index", "--assume-unchanged", "--"};
     for (std::size_t i = first; i < masked.size() && i < first + batch; ++i)
       arguments.push_back(masked[i]);
-    git(folder, arguments);
+    run_git(folder, arguments);
   }
   // The index holds the originals' inode numbers, which would make every copy look changed.
-  git(folder, {"update-index", "-q", "--refresh"});
+  run_git(folder, {"update-index", "-q", "--refresh"});
 }
 
 }  // namespace kw

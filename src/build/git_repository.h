@@ -38,7 +38,4 @@ class GitRepository {
   std::string state_;
 };
 
-// Without those that would point git at another checkout, as they do in a git hook.
-Variables without_git_location(Variables variables);
-
 }  // namespace kw

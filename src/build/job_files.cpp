@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/url.h"
 
 namespace kw {
 namespace {
@@ -23,8 +24,7 @@ fs::path events_path(const fs::path& stem) {
 
 // Opened anew each time: NFS shows a write to other machines once the file is closed.
 void append(const fs::path& path, const Json& event) {
-  File::open(path, O_WRONLY | O_APPEND)
-      .write(event.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+  File::open(path, O_WRONLY | O_APPEND).write(compact_json(event) + "\n");
 }
 
 Json error_json(const Error& error) {

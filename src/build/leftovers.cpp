@@ -10,9 +10,8 @@
 namespace kw {
 namespace {
 
-bool matches_any(const fs::path& path, std::initializer_list<const char*> globs) {
-  return std::ranges::any_of(globs,
-                             [&](const char* glob) { return matches_glob(glob, path.filename()); });
+bool is_named(const fs::path& path, const std::vector<std::string>& globs) {
+  return matches_any(globs, path.filename());
 }
 
 bool holds_only(const fs::path& folder, bool (*is_leftover)(const fs::path&)) {
@@ -21,7 +20,7 @@ bool holds_only(const fs::path& folder, bool (*is_leftover)(const fs::path&)) {
 }
 
 bool is_cell_output(const fs::path& folder) {
-  return matches_any(folder, {"cp3*-*-*"}) && is_file(folder / log_name);
+  return is_named(folder, {"cp3*-*-*"}) && is_file(folder / log_name);
 }
 
 // setuptools packs all that it finds in build/lib, however it got there.
@@ -29,7 +28,7 @@ bool is_build_output(const fs::path& folder) {
   if (is_file(folder / "CMakeLists.txt")) return false;  // Sources that were configured in place.
   return is_file(folder / "CMakeCache.txt") || is_folder(folder / "meson-private") ||
          (folder.parent_path().filename() == "build" &&
-          matches_any(folder, {"lib.*-*", "temp.*-*", "bdist.*-*", "scripts-3*"}));
+          is_named(folder, {"lib.*-*", "temp.*-*", "bdist.*-*", "scripts-3*"}));
 }
 
 bool is_python_extension(const fs::path& file) {
@@ -49,13 +48,13 @@ bool is_python_extension(const fs::path& file) {
 }  // namespace
 
 bool is_leftover_folder(const fs::path& folder, bool tracked) {
-  if (matches_any(folder, {"__pycache__"}) || is_cell_output(folder)) return true;
+  if (is_named(folder, {"__pycache__"}) || is_cell_output(folder)) return true;
   if (folder.parent_path().filename() == "build" && is_build_output(folder)) return true;
   if (tracked) return false;
   if (is_build_output(folder) || is_file(folder / "pyvenv.cfg") ||
       is_folder(folder / "conda-meta") || is_file(folder / "CACHEDIR.TAG") ||
       holds_only(folder, is_cell_output) ||
-      matches_any(folder, {".eggs", ".tox", ".nox", "_skbuild", ".idea", ".vscode"})) {
+      is_named(folder, {".eggs", ".tox", ".nox", "_skbuild", ".idea", ".vscode"})) {
     return true;
   }
   const fs::path parent = folder.parent_path();
@@ -68,14 +67,14 @@ bool is_leftover_folder(const fs::path& folder, bool tracked) {
   };
   if (parent.filename() == "build" && folder.filename() == "lib")
     return is_project(parent.parent_path());
-  return matches_any(folder, {"dist", "wheelhouse"}) && is_project(parent);
+  return is_named(folder, {"dist", "wheelhouse"}) && is_project(parent);
 }
 
 bool is_leftover_file(const fs::path& file, bool tracked) {
-  if (matches_any(file, {"*.cpython-*.so"})) return true;
+  if (is_named(file, {"*.cpython-*.so"})) return true;
   if (tracked) return false;
-  return matches_any(file, {"*.pyc", "*.abi3.so", "CMakeCache.txt", ".ninja_deps", ".ninja_log",
-                            ".*.sw?"}) ||
+  return is_named(file, {"*.pyc", "*.abi3.so", "CMakeCache.txt", ".ninja_deps", ".ninja_log",
+                         ".*.sw?"}) ||
          (file.extension() == ".so" && is_python_extension(file));
 }
 

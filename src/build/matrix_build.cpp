@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/parallel.h"
-#include "base/program.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "build/cell_build.h"
@@ -49,7 +48,7 @@ std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force,
   ContainerCells containers(contained, planned.is_sdist() ? fs::current_path() : planned.origin());
   std::vector<EquippedCell> cells;
   if (!here.empty()) cells = equip_cells(here, skipped);
-  const fs::path cache_dir = settings.cache_dir.empty() ? default_cache_dir() : settings.cache_dir;
+  const fs::path cache_dir = settings.cache_folder();
   const fs::path work_dir =
       fs::weakly_canonical(settings.work_dir.empty() ? cache_dir / "work" : settings.work_dir);
   require_usable_path(work_dir, "work-dir", planned.plan().cells);

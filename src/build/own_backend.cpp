@@ -2,6 +2,7 @@
 
 #include "backend/job.h"
 #include "base/embedded.h"
+#include "base/links.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "toolchain/vendor.h"
@@ -29,8 +30,7 @@ void provide_own_backend(const Project& project, const Cell& cell, const fs::pat
     std::string_view name = file.name;
     if (consume(name, "python/")) write_file(folder / name, file.text);
   }
-  make_folders(folder / "bin");
-  fs::create_symlink(own_executable(), folder / "bin/kernelwheel");
+  make_link(own_executable(), folder / "bin/kernelwheel");
   variables.prepend("PYTHONPATH", folder);
 
   variables.set(toolkit_variable, cell.toolkit.str());

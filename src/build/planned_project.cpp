@@ -1,5 +1,7 @@
 #include "build/planned_project.h"
 
+#include <cerrno>
+
 #include "base/process.h"
 #include "base/program.h"
 #include "base/text.h"
@@ -18,6 +20,10 @@ fs::path unpack_sdist(const fs::path& sdist, const fs::path& folder) {
       run_process({.argv = {"tar", "--extract", "--no-same-owner", "--no-same-permissions",
                             "--force-local", "--file", sdist},
                    .cwd = folder});
+  // Of a full disk, tar may say only that it wrote too few bytes.
+  if (!result.ok() && fs::space(folder).available < 65536) {
+    throw Error::system(format("cannot unpack {} into {}", sdist, folder), ENOSPC);
+  }
   const std::vector<fs::path> entries = list_folder(folder);
   if (!result.ok() || entries.size() != 1 || !fs::is_directory(fs::symlink_status(entries[0]))) {
     throw Error(format("{} is not a readable sdist", sdist),
@@ -33,7 +39,7 @@ GivenEnvironment examine_environment(const std::string& python) {
   try {
     interpreter = probe_interpreter(python, Variables::inherited());
   } catch (const Error& error) {
-    throw Error::usage(format("--env {} cannot be used", python), error.within("").cause(),
+    throw Error::usage(format("--env {} cannot be used", python), error.summary(),
                        "name the python of an environment, such as .venv/bin/python");
   }
   GivenEnvironment given{interpreter.executable, interpreter.version};

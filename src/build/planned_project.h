@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/scratch.h"
 #include "model/plan.h"
 
 namespace kw {
@@ -31,7 +32,7 @@ class PlannedProject {
 
  private:
   fs::path origin_;
-  std::optional<TempDir> unpacked_;
+  std::optional<Scratch> unpacked_;
   Project project_;
   Config config_;
   Plan plan_;

@@ -10,6 +10,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/url.h"
 #include "model/cell_groups.h"
 
 namespace kw {

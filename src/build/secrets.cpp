@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/secret_name.h"
 #include "base/text.h"
+#include "base/url.h"
 
 namespace kw {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/parallel.h"
-#include "base/program.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "build/cell_variables.h"
@@ -71,7 +70,7 @@ void add_the_rest(const Settings& settings, std::vector<Row>& rows) {
     };
     if (std::ranges::none_of(rows, is_same)) rows.push_back({name, shown_value("", value), origin});
   };
-  const fs::path cache = settings.cache_dir.empty() ? default_cache_dir() : settings.cache_dir;
+  const fs::path cache = settings.cache_folder();
   add("jobs", std::to_string(cpu_count()), "default");
   add("out", settings.out, "default");
   add("cache-dir", cache, "default");

@@ -9,6 +9,7 @@
 #include "base/sha256.h"
 #include "base/terminal.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "build/job_files.h"
 #include "build/report.h"
 #include "model/cell_groups.h"
@@ -41,9 +42,8 @@ struct Job {
 };
 
 FileLock wait_for_other_run(const fs::path& file) {
-  if (auto lock = FileLock::try_acquire(file)) return std::move(*lock);
-  print(Stream::err, "waiting for another run with the same output folder\n");
-  return FileLock::acquire(file);
+  return FileLock::acquire_telling(
+      file, [] { print(Stream::err, "waiting for another run with the same output folder\n"); });
 }
 
 // Removes the folders of earlier runs' arrays, and returns the highest number that they had. Their

@@ -90,7 +90,7 @@ class ToolChoice {
     try {
       if (may_provide()) return use(provide_python(store_, cell_.python));
     } catch (const Error& error) {
-      cause += format(", and {}", error.within("").cause());
+      cause += format(", and {}", error.summary());
     }
     // One without headers still serves a build that does not include them.
     if (installed) return;

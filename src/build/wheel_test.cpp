@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "build/first_error.h"
 
 namespace kw {
@@ -39,7 +40,10 @@ TestOutcome import_modules(const WheelTest& test, const Variables& variables,
     std::string_view finding = line;
     if (consume(finding, "failed ")) {
       throw Error("the wheel does not import", std::string(finding),
-                  "if that module cannot work here, list the others in test-import");
+                  contains(finding, "ModuleNotFoundError")
+                      ? "if another package has that module, add it to the project's dependencies, "
+                        "or to test-requires"
+                      : "if that module cannot work here, list the others in test-import");
     }
     if (consume(finding, "warning ")) outcome.warnings.emplace_back(finding);
     outcome.cuda_available |= finding == "cuda_available";

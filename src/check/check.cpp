@@ -21,7 +21,7 @@ std::optional<Contents> open_wheel(const fs::path& path, Findings& findings) {
   try {
     return read_contents(path, findings);
   } catch (const Error& error) {
-    findings.push_back(make_finding("archive-damaged", "", summarize(error)));
+    findings.push_back(make_finding("archive-damaged", "", error.summary()));
     if (!error.hint().empty()) findings.back().hint = error.hint();
     return std::nullopt;
   }

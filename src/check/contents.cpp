@@ -16,9 +16,9 @@ namespace kw {
 namespace {
 
 // Each thread holds a few megabytes of buffers, and one binary's tables.
-constexpr unsigned kMostThreads = 8;
-constexpr std::size_t kHeadSize = 64;
-constexpr std::size_t kLargestSource = std::size_t{1} << 20;
+constexpr unsigned most_threads = 8;
+constexpr std::size_t head_size = 64;
+constexpr std::size_t largest_source = std::size_t{1} << 20;
 
 struct Reading {
   Member member;
@@ -50,7 +50,7 @@ void read_tables(const ZipReader& zip, CheckedBinary& binary) {
   binary.needs = PlatformNeeds::of(source, binary.elf);
   for_each_dynamic_symbol(source, binary.elf, [&](const ElfSymbol& symbol) {
     std::string_view name = symbol.name;
-    binary.has_device_link |= symbol.defined && name.starts_with(kDeviceLinkSymbol);
+    binary.has_device_link |= symbol.defined && name.starts_with(device_link_symbol);
     if (!symbol.defined && symbol.binding == STB_GLOBAL && !name.empty()) {
       binary.imports.push_back(
           {std::string(name), std::string(symbol.version), std::string(symbol.library)});
@@ -69,7 +69,7 @@ Reading read_entry(const ZipReader& zip, const ZipEntry& entry) {
   Reading reading{.member = {.entry = &entry}};
   Member& member = reading.member;
   CheckedBinary binary{.entry = &entry, .member = entry.name, .path = install_path(entry.name)};
-  const std::size_t wanted = entry.name.ends_with(".py") ? kLargestSource : kHeadSize;
+  const std::size_t wanted = entry.name.ends_with(".py") ? largest_source : head_size;
   std::string head;
   Sha256 hash;
   DeviceScanner scanner;
@@ -85,12 +85,12 @@ Reading read_entry(const ZipReader& zip, const ZipEntry& entry) {
     return reading;
   }
   member.sha256 = hash.digest();
-  member.loads_libraries = wanted == kLargestSource && mentions_loader(head);
+  member.loads_libraries = wanted == largest_source && mentions_loader(head);
   member.elf = identify_elf(bytes_of(head));
   member.is_device_code =
       member.elf ? is_device_elf(*member.elf)
-                 : head.starts_with(kFatbinMagic) || head.starts_with(kBundleMagic) ||
-                       head.starts_with(kCompressedBundleMagic) || entry.name.ends_with(".ptx");
+                 : head.starts_with(fatbin_magic) || head.starts_with(bundle_magic) ||
+                       head.starts_with(compressed_bundle_magic) || entry.name.ends_with(".ptx");
   if (!member.elf || member.is_device_code || !member.elf->is_loadable() ||
       !member.elf->is_64_bit_little_endian) {
     return reading;
@@ -101,7 +101,7 @@ Reading read_entry(const ZipReader& zip, const ZipEntry& entry) {
     binary.code = scanner.finish(section_extents(binary.elf));
     reading.binary = std::move(binary);
   } catch (const Error& error) {
-    reading.findings.push_back(make_finding("elf-damaged", entry.name, summarize(error)));
+    reading.findings.push_back(make_finding("elf-damaged", entry.name, error.summary()));
   }
   return reading;
 }
@@ -169,7 +169,7 @@ Contents read_contents(const fs::path& path, Findings& findings) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, std::greater(), [&](std::size_t i) { return entries[i].size; });
   std::vector<std::unique_ptr<Reading>> readings(entries.size());
-  parallel_for(order.size(), std::min(cpu_count(), kMostThreads), [&](std::size_t turn) {
+  parallel_for(order.size(), std::min(cpu_count(), most_threads), [&](std::size_t turn) {
     const ZipEntry& entry = entries[order[turn]];
     if (!entry.is_folder())
       readings[order[turn]] = std::make_unique<Reading>(read_entry(zip, entry));

@@ -19,7 +19,7 @@
 namespace kw {
 
 // Each unit compiled with -rdc calls a function of this prefix, which the device link defines.
-inline constexpr std::string_view kDeviceLinkSymbol = "__cudaRegisterLinkedBinary";
+inline constexpr std::string_view device_link_symbol = "__cudaRegisterLinkedBinary";
 
 // A symbol that a binary cannot load without.
 struct Import {

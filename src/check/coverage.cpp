@@ -9,9 +9,9 @@ using Family = GpuArch::Family;
 using Kind = DeviceImage::Kind;
 
 // Drivers before CUDA 12.4's cannot decompress zstd.
-constexpr unsigned kZstdDriver = 550;
+constexpr unsigned zstd_driver = 550;
 // Jetson Thor, renumbered 11.0 in CUDA 13, is not of the 10.x family.
-constexpr unsigned kThor = 101;
+constexpr unsigned jetson_thor = 101;
 
 Family family_of(const DeviceUnit& unit) {
   return unit.format == DeviceFormat::fatbin ? Family::nvidia : Family::amd;
@@ -28,7 +28,7 @@ bool nvidia_image_fits(const DeviceImage& image, unsigned gpu) {
   if (image.capability == gpu) return true;
   if (image.capability > gpu || image.suffix == 'a') return false;
   if (image.kind == Kind::ptx && image.suffix == 0) return true;
-  return image.capability / 10 == gpu / 10 && image.capability != kThor && gpu != kThor;
+  return image.capability / 10 == gpu / 10 && image.capability != jetson_thor && gpu != jetson_thor;
 }
 
 // A feature that the code leaves out may have either setting.
@@ -55,7 +55,7 @@ Coverage served_by(const DeviceImage& image, const Gpu& gpu, Support support) {
   if (gpu.arch.family != Family::nvidia) return {support};
   const auto driver = image.kind == Kind::ptx ? driver_for_ptx(image.ptx_version)
                                               : driver_for_cuda(image.cuda_release / 100);
-  return {support, std::max({gpu.driver, driver.value_or(0), image.zstd ? kZstdDriver : 0}),
+  return {support, std::max({gpu.driver, driver.value_or(0), image.zstd ? zstd_driver : 0}),
           !driver};
 }
 

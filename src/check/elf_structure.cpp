@@ -8,8 +8,8 @@
 namespace kw {
 namespace {
 
-constexpr std::uint64_t kSmallPage = 0x1000;
-constexpr std::uint64_t kLargePage = 0x10000;
+constexpr std::uint64_t small_page = 0x1000;
+constexpr std::uint64_t large_page = 0x10000;
 
 std::vector<Elf64_Phdr> loaded_segments(const ElfFile& elf) {
   std::vector<Elf64_Phdr> loads = elf.segments;
@@ -28,7 +28,7 @@ std::string layout_fault(const CheckedBinary& binary) {
   const std::uint64_t size = binary.entry->size;
   const std::vector<Elf64_Phdr> loads = loaded_segments(elf);
   if (loads.empty()) return "it has no loadable segment";
-  if (!maps_with(loads, kSmallPage)) return "a segment's address and offset are not page-aligned";
+  if (!maps_with(loads, small_page)) return "a segment's address and offset are not page-aligned";
   if (!std::ranges::is_sorted(loads, {}, &Elf64_Phdr::p_vaddr))
     return "its segments are out of order";
   for (const Elf64_Phdr& load : loads) {
@@ -66,7 +66,7 @@ void check_elf_structure(const CheckedBinary& binary, Findings& findings) {
   }
   const std::vector<Elf64_Phdr> loads = loaded_segments(elf);
   if (elf.header.e_machine == EM_AARCH64 &&
-      (!maps_with(loads, kLargePage) || loads.front().p_align < kLargePage)) {
+      (!maps_with(loads, large_page) || loads.front().p_align < large_page)) {
     add("page-size", "its segments are aligned for pages smaller than 64 KiB");
   }
   if (!binary.is_program() && wants_executable_stack(elf)) {

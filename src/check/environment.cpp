@@ -147,7 +147,7 @@ class Environment {
     folders.reserve(link.folders.size());
     for (const std::string& folder : link.folders) {
       folders.push_back(
-          (site_ / fs::path(folder).lexically_relative(kSitePackages)).lexically_normal());
+          (site_ / fs::path(folder).lexically_relative(site_packages_path)).lexically_normal());
     }
     for (const std::string& entry : link.from->elf.run_path()) {
       if (entry.starts_with('/')) folders.emplace_back(entry);
@@ -296,7 +296,7 @@ void check_environment(const Contents& contents, const std::vector<Load>& loads,
                      request.environment_is_complete ? Severity::error : Severity::note));
     return;
   }
-  const std::uint16_t machine = cpu == CpuArch::x86_64 ? EM_X86_64 : EM_AARCH64;
+  const std::uint16_t machine = elf_machine(cpu);
   Environment environment(contents, request, machine, findings);
   environment.check_versions();
   for (const Load& load : loads) {

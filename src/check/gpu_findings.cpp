@@ -16,10 +16,6 @@ void add_once(Names& names, const std::string& name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);
 }
 
-bool matches_any(const Names& globs, const std::string& text) {
-  return std::ranges::any_of(globs, [&](const auto& glob) { return matches_glob(glob, text); });
-}
-
 Names undeclared_units(const LibraryCoverage& library, const CheckSettings& settings) {
   Names names;
   for (const DeviceUnit* unit : library.short_units) {

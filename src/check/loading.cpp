@@ -123,12 +123,12 @@ void check_device_link(const Load& load, Findings& findings) {
   if (std::ranges::any_of(load.binaries, &CheckedBinary::has_device_link)) return;
   const CheckedBinary& root = *load.binaries.front();
   if (std::ranges::none_of(root.imports, [](const Import& symbol) {
-        return symbol.name.starts_with(kDeviceLinkSymbol);
+        return symbol.name.starts_with(device_link_symbol);
       })) {
     return;
   }
   findings.push_back(make_finding("device-link-missing", root.member,
-                                  format("its {}* symbols are undefined", kDeviceLinkSymbol)));
+                                  format("its {}* symbols are undefined", device_link_symbol)));
 }
 
 }  // namespace
@@ -143,8 +143,7 @@ void check_loading(const Contents& contents, const std::vector<Load>& loads,
   for (const Load& load : loads) {
     check_device_link(load, findings);
     for (const LoaderLink& link : load.links) {
-      const auto names_it = [&](const std::string& glob) { return matches_glob(glob, link.name); };
-      if (link.to != nullptr || std::ranges::none_of(excluded, names_it)) judge.judge(link);
+      if (link.to != nullptr || !matches_any(excluded, link.name)) judge.judge(link);
     }
   }
   judge.report_undeclared();

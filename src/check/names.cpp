@@ -13,7 +13,7 @@
 namespace kw {
 namespace {
 
-constexpr std::string_view kLongString =
+constexpr std::string_view long_string =
     "std::basic_string<char,std::char_traits<char>,std::allocator<char>>";
 
 // The demangler refuses very long names, which CUTLASS makes. Their first parts say enough.
@@ -77,7 +77,7 @@ StringAbi string_abi(const std::string& symbol) {
   if (!contains(symbol, "Ss")) return StringAbi::neither;
   // "Ss" may also be part of a name, which only the demangler can tell.
   const std::string text =
-      replace_all(replace_all(demangle(symbol), " ", ""), kLongString, "std::string");
+      replace_all(replace_all(demangle(symbol), " ", ""), long_string, "std::string");
   return contains(replace_all(text, "std::string_view", ""), "std::string") ? StringAbi::old_abi
                                                                             : StringAbi::neither;
 }
@@ -85,7 +85,7 @@ StringAbi string_abi(const std::string& symbol) {
 std::string abi_neutral_name(const std::string& symbol) {
   std::string text = demangle(symbol);
   for (const char* noise : {" ", "__cxx11::", "[abi:cxx11]"}) text = replace_all(text, noise, "");
-  return replace_all(text, kLongString, "std::string");
+  return replace_all(text, long_string, "std::string");
 }
 
 std::string unit_name(const DeviceUnit& unit) {

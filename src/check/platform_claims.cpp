@@ -12,9 +12,9 @@ namespace {
 using Names = std::vector<std::string>;
 
 // GNU_PROPERTY_X86_FEATURE_2_NEEDED, and its bits for the registers of AVX-512 and AMX.
-constexpr std::uint32_t kFeaturesNeeded = 0xc0008001;
-constexpr std::uint32_t kZmm = 1U << 6;
-constexpr std::uint32_t kTmm = 1U << 10;
+constexpr std::uint32_t features_needed = 0xc0008001;
+constexpr std::uint32_t zmm_bit = 1U << 6;
+constexpr std::uint32_t tmm_bit = 1U << 10;
 
 std::string cpu_name(const ElfIdentity& elf) {
   const auto cpu = cpu_of_elf(elf);
@@ -112,14 +112,14 @@ void check_policy(const Contents& contents, const PlatformTag& tag, Findings& fi
 }
 
 void check_cpu_features(const CheckedBinary& binary, Findings& findings) {
-  constexpr std::string_view kAdds[] = {"", "", "SSE4.2", "AVX2", "AVX-512"};
+  constexpr std::string_view level_adds[] = {"", "", "SSE4.2", "AVX2", "AVX-512"};
   Names needed;
   if (const int level = binary.elf.x86_64_level(); level > 1) {
-    needed.push_back(format("x86-64-v{} ({})", level, kAdds[level]));
+    needed.push_back(format("x86-64-v{} ({})", level, level_adds[level]));
   }
-  const std::uint32_t features = binary.elf.x86_64_property(kFeaturesNeeded);
-  if ((features & kZmm) != 0) needed.emplace_back("AVX-512");
-  if ((features & kTmm) != 0) needed.emplace_back("AMX");
+  const std::uint32_t features = binary.elf.x86_64_property(features_needed);
+  if ((features & zmm_bit) != 0) needed.emplace_back("AVX-512");
+  if ((features & tmm_bit) != 0) needed.emplace_back("AMX");
   if (needed.empty()) return;
   findings.push_back(make_finding("cpu-features-needed", binary.member,
                                   "it declares that it needs " + join(needed, " and ")));

@@ -10,8 +10,8 @@ namespace {
 
 using Objections = std::vector<std::string>;
 
-constexpr std::ptrdiff_t kLongestSummary = 512;
-constexpr std::ptrdiff_t kLongestUrlLabel = 32;
+constexpr std::ptrdiff_t longest_summary = 512;
+constexpr std::ptrdiff_t longest_url_label = 32;
 
 std::ptrdiff_t count_characters(std::string_view utf8) {
   return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
@@ -33,14 +33,14 @@ void judge_metadata(const Contents& contents, Objections& objections) {
     if (!requirement.url.empty())
       objections.push_back(format("it requires {} by URL", requirement.name));
   }
-  if (count_characters(metadata.first("Summary").value_or("")) > kLongestSummary) {
-    objections.push_back(format("its summary is over {} characters", kLongestSummary));
+  if (count_characters(metadata.first("Summary").value_or("")) > longest_summary) {
+    objections.push_back(format("its summary is over {} characters", longest_summary));
   }
   for (const std::string& link : metadata.all("Project-URL")) {
     const std::string label = link.substr(0, link.find(','));
-    if (count_characters(trim(label)) <= kLongestUrlLabel) continue;
+    if (count_characters(trim(label)) <= longest_url_label) continue;
     objections.push_back(
-        format("the URL label \"{}\" is over {} characters", label, kLongestUrlLabel));
+        format("the URL label \"{}\" is over {} characters", label, longest_url_label));
   }
   for (const std::string& classifier : metadata.all("Classifier")) {
     if (classifier.starts_with("Private ::"))

@@ -13,7 +13,7 @@ namespace kw {
 namespace {
 
 // One stale RECORD can be wrong about thousands of files.
-constexpr std::size_t kMostFindings = 20;
+constexpr std::size_t most_findings = 20;
 
 // The wheel format allows stronger hashes than SHA-256, though no common backend writes them.
 std::string longer_hash(const ZipReader& zip, const ZipEntry& entry, bool is_512) {
@@ -59,7 +59,7 @@ void check_record(const Contents& contents, Findings& findings) {
 
   std::size_t faults = 0;
   const auto report = [&](const std::string& member, const std::string& message) {
-    if (++faults <= kMostFindings)
+    if (++faults <= most_findings)
       findings.push_back(make_finding("record-mismatch", member, message));
   };
   std::multimap<std::string_view, const RecordRow*> unmatched;
@@ -80,10 +80,10 @@ void check_record(const Contents& contents, Findings& findings) {
   for (const auto& [path, row] : unmatched) {
     if (!path.ends_with('/')) report(row->path, "RECORD lists it, but it is not in the wheel");
   }
-  if (faults > kMostFindings) {
+  if (faults > most_findings) {
     findings.push_back(
         make_finding("record-mismatch", record,
-                     format("it is wrong about {} more files", faults - kMostFindings)));
+                     format("it is wrong about {} more files", faults - most_findings)));
   }
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
 
-constexpr std::size_t kMostLibraries = 10;
+constexpr std::size_t most_libraries = 10;
 
 std::string describe_support(Support support, bool colour) {
   switch (support) {
@@ -55,7 +55,7 @@ std::string library_table(const WheelReport& report) {
   LibraryReport rest;
   std::size_t others = 0;
   for (const LibraryReport& library : report.libraries) {
-    if (rows.size() > kMostLibraries && library.targets.empty()) {
+    if (rows.size() > most_libraries && library.targets.empty()) {
       ++others;
       rest.size += library.size;
       rest.compressed_size += library.compressed_size;

@@ -9,7 +9,7 @@ namespace kw {
 namespace {
 
 // From this release on, every Linux build of torch has the C++11 string ABI.
-constexpr unsigned kFirstCxx11Minor = 7;
+constexpr unsigned first_cxx11_minor = 7;
 
 // "13.0" for the word "cu" in "cu13.0torch2.11".
 std::optional<std::string> number_after(std::string_view label, std::string_view word) {
@@ -91,12 +91,12 @@ void check_torch(const Contents& contents, const Label& label, Findings& finding
     bound.push_back(binary.member);
     const bool old_abi = std::ranges::any_of(
         symbols, [](const std::string& name) { return string_abi(name) == StringAbi::old_abi; });
-    if (old_abi && !allowed.empty() && allowed.front() >= 200 + kFirstCxx11Minor) {
+    if (old_abi && !allowed.empty() && allowed.front() >= 200 + first_cxx11_minor) {
       findings.push_back(make_finding(
           "cxx-abi-mismatch", binary.member,
           format("it was built with the old C++ string ABI, but torch has had the C++11 one since "
                  "2.{}, and {}",
-                 kFirstCxx11Minor, describe_torch_requirement(contents))));
+                 first_cxx11_minor, describe_torch_requirement(contents))));
     }
   }
   if (allowed.size() <= 1) return;

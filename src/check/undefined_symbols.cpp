@@ -12,7 +12,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-constexpr std::size_t kMostSymbols = 10;
+constexpr std::size_t most_symbols = 10;
 
 bool defines(const Exports& exports, const Import& symbol) {
   const auto [first, last] = exports.equal_range(symbol.name);
@@ -29,7 +29,7 @@ bool is_from_torch(const std::string& name) {
 // Whether a library that is not there may be the one that defines it.
 bool is_excused(const Import& symbol, const SymbolScope& scope) {
   if (is_python_symbol(symbol.name)) return !scope.has_python;
-  if (symbol.name.starts_with(kDeviceLinkSymbol)) return true;
+  if (symbol.name.starts_with(device_link_symbol)) return true;
   if (!symbol.library.empty()) return std::ranges::count(scope.absent, symbol.library) != 0;
   return std::ranges::any_of(scope.absent, [&](const std::string& library) {
     if (library.starts_with("libtorch") || library.starts_with("libc10")) return true;
@@ -79,7 +79,7 @@ void report_missing(const CheckedBinary& binary, const Names& missing, const Sym
   for (const std::string& name : missing) readable.push_back(demangle(name));
   std::ranges::sort(readable);
   const std::size_t count = readable.size();
-  readable.resize(std::min(count, kMostSymbols));
+  readable.resize(std::min(count, most_symbols));
 
   const auto all = [&](const auto& test) { return std::ranges::all_of(missing, test); };
   std::string cause;
@@ -99,7 +99,7 @@ void report_missing(const CheckedBinary& binary, const Names& missing, const Sym
   findings.push_back(make_finding(
       "symbol-undefined", binary.member,
       format("{}nothing defines {}{}", cause, join(readable, "; "),
-             count > kMostSymbols ? format("; and {} more", count - kMostSymbols) : "")));
+             count > most_symbols ? format("; and {} more", count - most_symbols) : "")));
   if (!hint.empty()) findings.back().hint = hint;
 }
 

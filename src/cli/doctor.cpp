@@ -62,7 +62,6 @@ std::string as_text(const Diagnosis& diagnosis, bool colour) {
 }
 
 std::string as_json(const Diagnosis& diagnosis) {
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json document = {
       {"schema", 1}, {"ok", diagnosis.ok()}, {"findings", findings_as_json(diagnosis.findings)}};
   for (const Section& section : list_sections(diagnosis)) {

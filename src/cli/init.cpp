@@ -2,7 +2,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "model/first_config.h"
+#include "init/first_config.h"
 #include "toolchain/cuda.h"
 #include "toolchain/python.h"
 
@@ -19,7 +19,13 @@ HostFacts examine_host() {
 }
 
 int run_init(const Arguments& arguments) {
-  const Project project = Project::load(absolute_path(arguments.get("project").value_or(".")));
+  const fs::path folder = absolute_path(arguments.get("project").value_or("."));
+  if (is_file(folder)) {
+    throw Error::usage(format("{} is a file", folder),
+                       "the config is written into a project's folder",
+                       "name that folder; an sdist must be unpacked first");
+  }
+  const Project project = Project::load(folder);
   const FirstConfig config = draft_first_config(project, examine_host());
   for (const std::string& note : config.notes) print_warning(note);
   if (arguments.has("--print")) {

@@ -17,7 +17,7 @@ namespace kw {
 namespace {
 
 // The options of `build` that change which cells there are, or what their wheels are held to.
-constexpr std::array kPlanOptions = {
+constexpr std::array plan_options = {
     "--config",   "--only",    "--env",   "--python",      "--torch",
     "--toolkit",  "--cuda",    "--label", "--torch-index", "--allow-unknown-toolkit",
     "--cpu-arch", "--gpu-arch"};
@@ -122,7 +122,7 @@ Command release_command() {
       {"--strict", "", "Refuse on warnings too"},
       {"--json", "", "Print the result as JSON"}};
   std::ranges::copy_if(matrix_options(), std::back_inserter(options), [](const Option& option) {
-    return std::ranges::count(kPlanOptions, option.names) != 0;
+    return std::ranges::count(plan_options, option.names) != 0;
   });
   return {"release", "Check a set of wheels, then write its package indexes and its PyPI twins",
           options, run_release};

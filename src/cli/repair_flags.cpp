@@ -10,7 +10,7 @@
 namespace kw {
 namespace {
 
-constexpr std::uint64_t kMostJobs = 1024;
+constexpr std::uint64_t most_repair_jobs = 1024;
 
 }  // namespace
 
@@ -60,8 +60,9 @@ WriteOptions read_output_options(const Arguments& arguments) {
       WriteOptions::for_folder(arguments.get("--wheel-dir").value_or("wheelhouse"));
   if (const auto text = arguments.get("--jobs")) {
     const std::uint64_t jobs = parse_number(*text).value_or(0);
-    if (jobs == 0 || jobs > kMostJobs) {
-      throw Error::usage(format("--jobs takes a number from 1 to {}, not {}", kMostJobs, *text));
+    if (jobs == 0 || jobs > most_repair_jobs) {
+      throw Error::usage(
+          format("--jobs takes a number from 1 to {}, not {}", most_repair_jobs, *text));
     }
     options.threads = static_cast<unsigned>(jobs);
   }

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/scratch.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "compile/compilation.h"
 #include "compile/depfile.h"
 #include "compile/python_sharing.h"
-#include "compile/scratch.h"
 #include "compile/words.h"
 
 namespace kw::cc {

@@ -1,6 +1,7 @@
 #include "compile/injection.h"
 
 #include "base/error.h"
+#include "base/links.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "compile/compiler.h"

@@ -44,6 +44,15 @@ bool looks_like_bindings(std::string_view name) {
          is_one_of(name, "py digit sdigit twodigits stwodigits");
 }
 
+// The common ones. In a small unit, Python's headers may be the only others to have them.
+bool is_keyword(std::string_view name) {
+  return is_one_of(name,
+                   "auto bool break case char class const continue default do double else enum "
+                   "extern false float for goto if inline int long namespace nullptr return short "
+                   "signed sizeof static struct switch template true typedef typename union "
+                   "unsigned using void volatile while");
+}
+
 bool is_projects_own(std::string_view path) {
   return !path.starts_with('/') ||
          starts_with_one_of(path, "/kernelwheel/source /kernelwheel/build /kernelwheel/temp");
@@ -149,7 +158,7 @@ struct Origins {
   bool is_of_bindings(std::string_view name) const {
     if (!is_name_letter(name.front()) || (name.front() >= '0' && name.front() <= '9')) return false;
     return looks_like_bindings(name) ||
-           (of_bindings.contains(name) && !of_libraries.contains(name));
+           (of_bindings.contains(name) && !of_libraries.contains(name) && !is_keyword(name));
   }
 
   Digest with_libraries(const Digest& project) const {
@@ -182,7 +191,9 @@ PythonUse judge_python_use(std::string_view text) {
   }
   std::string_view used;
   for_each_name(sorted.of_project, [&](std::string_view name) {
-    if (used.empty() && origins.is_of_bindings(name)) used = name;
+    // One that is plainly Python's makes the better reason.
+    const bool is_better = used.empty() || (looks_like_python(name) && !looks_like_python(used));
+    if (is_better && origins.is_of_bindings(name)) used = name;
   });
   if (used.empty()) {
     const Verdict verdict{.digest = origins.with_libraries(digest_of("", sorted.of_project))};

@@ -1,10 +1,10 @@
 #include "compile/shadow_toolkit.h"
 
-#include <sys/utsname.h>
-
 #include "base/error.h"
+#include "base/links.h"
 #include "base/text.h"
 #include "compile/words.h"
+#include "model/cpu_arch.h"
 
 namespace kw::cc {
 namespace {
@@ -14,13 +14,6 @@ constexpr std::string_view cuda_programs =
     "nvcc.profile __nvcc_device_query bin2c cicc compute-sanitizer crt cu++filt cuda-gdb cudafe++ "
     "cuobjdump fatbinary nvdisasm nvlink nvprune ptxas tileiras";
 
-std::string target_name() {
-  utsname system{};
-  uname(&system);
-  return std::string_view(system.machine) == "aarch64" ? "sbsa-linux"
-                                                       : format("{}-linux", +system.machine);
-}
-
 // The first of these folders that has a file whose name starts with `prefix`.
 std::optional<fs::path> folder_with(const std::vector<fs::path>& folders, std::string_view prefix) {
   for (const fs::path& folder : folders) {
@@ -29,17 +22,6 @@ std::optional<fs::path> folder_with(const std::vector<fs::path>& folders, std::s
     }
   }
   return std::nullopt;
-}
-
-// NVIDIA's PyPI packages have libcudart.so.13, but not the libcudart.so that -lcudart looks for.
-void link_libraries(const fs::path& libraries, const fs::path& shadow) {
-  const std::vector<fs::path> files = list_folder(libraries);
-  for (const fs::path& file : files) make_link(file, shadow / file.filename());
-  for (const fs::path& file : files) {
-    const std::string name = file.filename();
-    const std::size_t version = name.find(".so.");
-    if (version != std::string::npos) make_link(file, shadow / name.substr(0, version + 3));
-  }
 }
 
 }  // namespace
@@ -60,7 +42,7 @@ void lay_out_shadow_toolkit(const fs::path& toolkit, const fs::path& shadow,
   }
 
   // conda-forge has the headers only under targets/.
-  const fs::path target = toolkit / "targets" / target_name();
+  const fs::path target = toolkit / "targets" / cuda_target_name(own_cpu_arch());
   if (!is_file(toolkit / "include/cuda_runtime.h") && is_folder(target / "include")) {
     make_link(target / "include", shadow / "include");
   }

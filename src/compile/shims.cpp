@@ -1,6 +1,6 @@
 #include "compile/shims.h"
 
-#include "base/error.h"
+#include "base/links.h"
 #include "base/text.h"
 #include "compile/compiler.h"
 #include "compile/settings.h"
@@ -15,15 +15,6 @@ void ShimWriter::write(const fs::path& shim, const fs::path& compiler) const {
                     compiler.empty() ? "" : shell_quote(compiler.native())),
              0777);
   if (!compiler.empty()) make_link(compiler, shim_target_link(shim));
-}
-
-void make_link(const fs::path& target, const fs::path& link) {
-  make_folders(link.parent_path());
-  std::error_code error;
-  fs::create_symlink(target, link, error);
-  if (error && error != std::errc::file_exists) {
-    throw Error::system(format("cannot make the link {}", link), error.value());
-  }
 }
 
 }  // namespace kw::cc

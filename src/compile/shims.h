@@ -18,7 +18,4 @@ class ShimWriter {
   fs::path settings_;
 };
 
-// Does nothing if `link` exists.
-void make_link(const fs::path& target, const fs::path& link);
-
 }  // namespace kw::cc

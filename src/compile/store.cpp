@@ -171,9 +171,7 @@ void Store::finish() {
 
 void Store::note_fault(const Error& error) {
   const std::scoped_lock lock(mutex_);
-  if (!fault_.empty()) return;
-  fault_ = error.what();
-  if (!error.cause().empty()) fault_ += ": " + error.cause();
+  if (fault_.empty()) fault_ = error.summary();
 }
 
 std::string Store::fault() const {

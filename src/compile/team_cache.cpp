@@ -3,10 +3,11 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <charconv>
+#include <algorithm>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "compile/entry.h"
 
 namespace kw::cc {
@@ -38,20 +39,11 @@ Error bad_address(const std::string& cause) {
                       "give a folder's absolute path, or redis://HOST:PORT/DATABASE");
 }
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    auto byte = static_cast<unsigned char>(text[at]);
-    if (byte == '%') {
-      const std::string_view digits = text.substr(at + 1, 2);
-      if (digits.size() < 2 ||
-          std::from_chars(digits.begin(), digits.end(), byte, 16).ptr != digits.end()) {
-        throw bad_address("a % in it is not followed by two hex digits");
-      }
-      at += 2;
-    }
-    decoded += static_cast<char>(byte);
-  }
+std::string login_part(std::string_view text) {
+  std::string decoded = percent_decoded(text);
+  // Each escape is two characters longer than its byte.
+  if (std::ssize(text) != std::ssize(decoded) + 2 * std::ranges::count(text, '%'))
+    throw bad_address("a % in it is not followed by two hex digits");
   return decoded;
 }
 
@@ -78,8 +70,8 @@ TeamSettings parse_team_address(std::string_view address) {
   if (const std::size_t at = address.rfind('@'); at != std::string_view::npos) {
     const std::string_view login = address.substr(0, at);
     const std::size_t colon = login.find(':');
-    if (colon != std::string_view::npos) settings.user = percent_decoded(login.substr(0, colon));
-    settings.password = percent_decoded(login.substr(colon + 1));
+    if (colon != std::string_view::npos) settings.user = login_part(login.substr(0, colon));
+    settings.password = login_part(login.substr(colon + 1));
     address.remove_prefix(at + 1);
   }
   if (address.ends_with('/')) address.remove_suffix(1);

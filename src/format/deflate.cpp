@@ -10,10 +10,10 @@
 namespace kw {
 namespace {
 
-constexpr int kUsualLevel = 6;
+constexpr int usual_level = 6;
 // The unit in which the effort is chosen.
-constexpr std::size_t kStretch = std::size_t{32} << 10;
-constexpr std::size_t kLongestStoredBlock = 0xFFFF;
+constexpr std::size_t stretch_size = std::size_t{32} << 10;
+constexpr std::size_t longest_stored_block = 0xFFFF;
 
 // Appends to a buffer whose last byte may be partly used.
 class BitWriter {
@@ -85,7 +85,7 @@ class RepeatProbe {
     for (std::size_t at = text.find('k', from); at < to; at = text.find('k', at + 1)) {
       const std::string_view sample = text.substr(at, 8);
       std::size_t& seen = latest_[std::hash<std::string_view>()(sample) % latest_.size()];
-      repeats += seen < at && at - seen <= kDeflateWindow && text.substr(seen, 8) == sample;
+      repeats += seen < at && at - seen <= deflate_window && text.substr(seen, 8) == sample;
       ++samples;
       seen = at;
     }
@@ -101,8 +101,8 @@ class RepeatProbe {
 std::vector<bool> worth_compressing(Bytes data) {
   std::vector<bool> worth;
   RepeatProbe probe;
-  for (std::size_t at = 0; at < data.size(); at += kStretch) {
-    const Bytes stretch = data.subspan(at, std::min(kStretch, data.size() - at));
+  for (std::size_t at = 0; at < data.size(); at += stretch_size) {
+    const Bytes stretch = data.subspan(at, std::min(stretch_size, data.size() - at));
     const bool flat = is_flat(stretch);
     const bool repeats = flat && probe.finds_repeats(data, at, at + stretch.size());
     // What is repeated may lie in the stretch before.
@@ -113,8 +113,8 @@ std::vector<bool> worth_compressing(Bytes data) {
 }
 
 void store(ByteBuffer& out, Bytes data) {
-  for (std::size_t at = 0; at < data.size(); at += kLongestStoredBlock) {
-    put_stored_block(out, 0, data.subspan(at, std::min(kLongestStoredBlock, data.size() - at)));
+  for (std::size_t at = 0; at < data.size(); at += longest_stored_block) {
+    put_stored_block(out, 0, data.subspan(at, std::min(longest_stored_block, data.size() - at)));
   }
 }
 
@@ -140,7 +140,7 @@ void compress(ByteBuffer& out, Bytes data, libdeflate_compressor* compressor) {
 }  // namespace
 
 ByteBuffer deflate_piece(Bytes data, std::optional<int> level) {
-  const std::size_t stretches = align_up(data.size(), kStretch) / kStretch;
+  const std::size_t stretches = align_up(data.size(), stretch_size) / stretch_size;
   const std::vector<bool> worth =
       level ? std::vector<bool>(stretches, *level > 0) : worth_compressing(data);
   std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
@@ -150,12 +150,13 @@ ByteBuffer deflate_piece(Bytes data, std::optional<int> level) {
   out.reserve(data.size() + (data.size() / 64));
   for (std::size_t first = 0, end = 0; first < stretches; first = end) {
     while (end < stretches && worth[end] == worth[first]) ++end;
-    const Bytes run = data.first(std::min(end * kStretch, data.size())).subspan(first * kStretch);
+    const Bytes run =
+        data.first(std::min(end * stretch_size, data.size())).subspan(first * stretch_size);
     if (!worth[first]) {
       store(out, run);
       continue;
     }
-    if (!compressor) compressor.reset(libdeflate_alloc_compressor(level.value_or(kUsualLevel)));
+    if (!compressor) compressor.reset(libdeflate_alloc_compressor(level.value_or(usual_level)));
     if (!compressor) throw std::bad_alloc();
     compress(out, run, compressor.get());
   }

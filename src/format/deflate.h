@@ -11,7 +11,7 @@
 namespace kw {
 
 // An empty last block, which closes a stream of pieces.
-inline constexpr std::array<std::uint8_t, 2> kDeflateEnd = {0x03, 0x00};
+inline constexpr std::array<std::uint8_t, 2> deflate_end = {0x03, 0x00};
 
 // `level` is zlib's 0 to 9. Without one, the effort is chosen for each stretch of `data`.
 ByteBuffer deflate_piece(Bytes data, std::optional<int> level = {});

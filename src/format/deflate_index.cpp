@@ -11,12 +11,12 @@ namespace kw {
 namespace {
 
 // Longer than the blocks of the usual compressors.
-constexpr std::uint64_t kSearchBits = std::uint64_t{8} * 96 * 1024;
+constexpr std::uint64_t search_bits = std::uint64_t{8} * 96 * 1024;
 // Data that still refers to the unknown window after this much rarely stops doing so.
-constexpr std::uint64_t kSettleBytes = std::uint64_t{256} * 1024;
+constexpr std::uint64_t settle_bytes = std::uint64_t{256} * 1024;
 // A guess must survive this many block headers, which chance almost never does.
-constexpr int kBlocksToBelieve = 3;
-constexpr int kMaxCandidates = 32;
+constexpr int blocks_to_believe = 3;
+constexpr int max_candidates = 32;
 
 Checkpoint checkpoint_of(const Inflater& inflater, std::uint64_t offset) {
   const Bytes window = inflater.window();
@@ -27,16 +27,16 @@ Checkpoint checkpoint_of(const Inflater& inflater, std::uint64_t offset) {
 // Decodes twice, behind two made-up windows that differ in every byte. Output on which both agree
 // owes nothing to the true window; a whole window of it is all that later blocks can refer to.
 std::optional<Checkpoint> settle_window(Inflater& zeros, Inflater& ones, std::uint64_t bit) {
-  zeros.restart(bit, ByteBuffer(kDeflateWindow, 0x00));
-  ones.restart(bit, ByteBuffer(kDeflateWindow, 0xFF));
+  zeros.restart(bit, ByteBuffer(deflate_window, 0x00));
+  ones.restart(bit, ByteBuffer(deflate_window, 0xFF));
   int blocks = 0;
   for (std::uint64_t size = 0;
-       size < kSettleBytes && zeros.bit_position() < bit + (8 * kSettleBytes);) {
+       size < settle_bytes && zeros.bit_position() < bit + (8 * settle_bytes);) {
     size += zeros.next().size();
     if (zeros.finished()) break;
     if (!zeros.at_block_boundary()) continue;
     while (ones.bit_position() < zeros.bit_position()) ones.next();
-    if (++blocks >= kBlocksToBelieve && std::ranges::equal(zeros.window(), ones.window())) {
+    if (++blocks >= blocks_to_believe && std::ranges::equal(zeros.window(), ones.window())) {
       return checkpoint_of(zeros, 0);
     }
   }
@@ -75,13 +75,14 @@ std::optional<Checkpoint> guess_checkpoint(const ByteSource& compressed, std::ui
   Inflater zeros(compressed);
   Inflater ones(compressed);
   int candidates = 0;
-  for (std::uint64_t bit = from * 8; bit < (from * 8) + kSearchBits; ++bit) {
+  const std::uint64_t end = std::min((from * 8) + search_bits, compressed.size() * 8);
+  for (std::uint64_t bit = from * 8; bit < end; ++bit) {
     if (!zeros.could_start_block(bit)) continue;
     try {
       return settle_window(zeros, ones, bit);
     } catch (const Error&) {
       // No block starts there after all. Real damage is found by the walk from the stream's start.
-      if (++candidates == kMaxCandidates) break;
+      if (++candidates == max_candidates) break;
     }
   }
   return std::nullopt;

@@ -12,12 +12,12 @@ namespace {
 using Unread = UnreadDeviceCode::Kind;
 
 // How much of a container is in view when it is read: enough to decode the start of any payload.
-constexpr std::size_t kLookahead = 512 * 1024;
-constexpr std::size_t kAlignment = 8;
+constexpr std::size_t unit_lookahead = 512 * 1024;
+constexpr std::size_t unit_alignment = 8;
 
 bool may_begin_unit(std::string_view word) {
-  return word == kFatbinMagic || word == kBundleMagic.substr(0, kAlignment) ||
-         word.starts_with(kCompressedBundleMagic);
+  return word == fatbin_magic || word == bundle_magic.substr(0, unit_alignment) ||
+         word.starts_with(compressed_bundle_magic);
 }
 
 }  // namespace
@@ -30,19 +30,19 @@ void DeviceScanner::feed(std::string_view bytes) {
     window_offset_ += window_.size() + skipped;
     window_.clear();
     bytes.remove_prefix(skipped);
-  } else if (passed >= 2 * kLookahead) {
+  } else if (passed >= 2 * unit_lookahead) {
     window_.erase(0, passed);
     window_offset_ = position_;
   }
   window_.append(bytes);
-  scan(kLookahead);
+  scan(unit_lookahead);
 }
 
 void DeviceScanner::scan(std::size_t lookahead) {
   while (position_ + lookahead <= window_offset_ + window_.size()) {
     const auto ahead = std::string_view(window_).substr(position_ - window_offset_);
     if (in_fatbin_) {
-      read_entry(ahead.substr(0, kLookahead));
+      read_entry(ahead.substr(0, unit_lookahead));
     } else if (!skip_padding(ahead)) {
       search(ahead, ahead.size() - lookahead + 1);
     }
@@ -70,11 +70,11 @@ bool DeviceScanner::skip_padding(std::string_view bytes) {
 // Looks for a container that begins in the first `starts` bytes.
 void DeviceScanner::search(std::string_view bytes, std::size_t starts) {
   const std::uint64_t origin = position_;
-  std::size_t at = (kAlignment - origin % kAlignment) % kAlignment;
-  for (; at < starts && at + kAlignment <= bytes.size(); at += kAlignment) {
-    if (!may_begin_unit({&bytes[at], kAlignment})) continue;
+  std::size_t at = (unit_alignment - origin % unit_alignment) % unit_alignment;
+  for (; at < starts && at + unit_alignment <= bytes.size(); at += unit_alignment) {
+    if (!may_begin_unit({&bytes[at], unit_alignment})) continue;
     position_ = origin + at;
-    if (begin_unit(bytes.substr(at, kLookahead))) return;
+    if (begin_unit(bytes.substr(at, unit_lookahead))) return;
   }
   position_ = origin + std::max(at, starts);
 }
@@ -82,14 +82,14 @@ void DeviceScanner::search(std::string_view bytes, std::size_t starts) {
 bool DeviceScanner::begin_unit(std::string_view bytes) {
   if (const auto size = fatbin_size(bytes)) {
     found_.push_back({{.offset = position_}, position_ + *size, position_ + *size});
-    in_fatbin_ = *size > kFatbinHeaderSize;
-    position_ += kFatbinHeaderSize;
+    in_fatbin_ = *size > fatbin_header_size;
+    position_ += fatbin_header_size;
     return true;
   }
   auto bundle = read_offload_bundle(bytes);
   if (!bundle) return false;
   bundle->unit.offset = position_;
-  position_ += bundle->size.value_or(kAlignment);
+  position_ += bundle->size.value_or(unit_alignment);
   found_.push_back({std::move(bundle->unit), position_, position_, bundle->size.has_value()});
   return true;
 }
@@ -134,7 +134,7 @@ DeviceCode DeviceScanner::finish(const std::vector<SectionExtent>& sections) {
       take_section(section, DeviceFormat::offload_bundle, code.units, code);
     } else if (name == ".mt_fatbin" || name == ".musa_fatbin") {
       code.unread.push_back({Unread::musa, name, "MUSA's format is not known"});
-    } else if (name.ends_with("_fatbin") || name.starts_with(kBundleMagic) ||
+    } else if (name.ends_with("_fatbin") || name.starts_with(bundle_magic) ||
                name == ".llvm.offloading") {
       code.unread.push_back({Unread::other, name, "its format is not known"});
     }

@@ -10,13 +10,13 @@ namespace kw {
 namespace {
 
 // Version indexes have 15 bits, so a longer chain of records is damage.
-constexpr std::size_t kMaxVersions = 0x8000;
-constexpr std::size_t kMaxNotes = 0x10000;
+constexpr std::size_t max_versions = 0x8000;
+constexpr std::size_t max_notes = 0x10000;
 // Names are copied out of their table, so many references to one long string must not multiply it.
-constexpr std::size_t kMaxNameLength = 4096;
-constexpr std::size_t kMaxNeeded = 4096;
-constexpr std::uint64_t kMaxSections = 1U << 20;
-constexpr std::size_t kMaxSectionNameLength = 256;
+constexpr std::size_t max_name_length = 4096;
+constexpr std::size_t max_needed = 4096;
+constexpr std::uint64_t max_sections = 1U << 20;
+constexpr std::size_t max_section_name_length = 256;
 
 [[noreturn]] void fail(const std::string& cause) {
   throw Error("the ELF file is damaged", cause);
@@ -25,7 +25,7 @@ constexpr std::size_t kMaxSectionNameLength = 256;
 template <class Record>
 std::vector<Record> read_table(const ByteSource& file, std::uint64_t offset, std::uint64_t count,
                                std::string_view what) {
-  if (count > kMaxElfTableSize / sizeof(Record) || offset > file.size() ||
+  if (count > max_elf_table_size / sizeof(Record) || offset > file.size() ||
       count * sizeof(Record) > file.size() - offset) {
     fail(format("its {} reach past the end of the file, or are absurdly large", what));
   }
@@ -34,7 +34,7 @@ std::vector<Record> read_table(const ByteSource& file, std::uint64_t offset, std
 
 std::string name_at(Bytes table, std::uint64_t offset) {
   const std::string_view name = string_at(table, offset);
-  if (name.size() > kMaxNameLength) fail("a library or version name is absurdly long");
+  if (name.size() > max_name_length) fail("a library or version name is absurdly long");
   return std::string(name);
 }
 
@@ -54,7 +54,7 @@ void read_sections(const ByteSource& file, ElfFile& elf) {
   const std::uint64_t count = header.e_shnum != 0 ? header.e_shnum : first.sh_size;
   const std::uint64_t names_index =
       header.e_shstrndx != SHN_XINDEX ? header.e_shstrndx : first.sh_link;
-  if (count > kMaxSections) fail("it has absurdly many sections");
+  if (count > max_sections) fail("it has absurdly many sections");
   const auto headers = read_table<Elf64_Shdr>(file, header.e_shoff, count, "section headers");
 
   ByteBuffer names;
@@ -64,7 +64,8 @@ void read_sections(const ByteSource& file, ElfFile& elf) {
   }
   for (const Elf64_Shdr& section : headers) {
     std::string_view name = text_of(names);
-    name = name.substr(std::min<std::size_t>(section.sh_name, name.size()), kMaxSectionNameLength);
+    name =
+        name.substr(std::min<std::size_t>(section.sh_name, name.size()), max_section_name_length);
     elf.sections.push_back({std::string(name.substr(0, name.find('\0'))), section});
   }
 }
@@ -77,7 +78,7 @@ void read_notes(const ByteSource& file, const Elf64_Phdr& segment, ElfFile& elf)
     const auto note = notes.read_record<Elf64_Nhdr>(at);
     const std::uint64_t description = align_up(at + sizeof note + note.n_namesz, alignment);
     // The loader ignores a malformed note, and tools that rewrite files do leave some.
-    if (description + note.n_descsz > bytes.size() || elf.notes.size() == kMaxNotes) return;
+    if (description + note.n_descsz > bytes.size() || elf.notes.size() == max_notes) return;
     const std::string_view owner = text_of(bytes).substr(at + sizeof note, note.n_namesz);
     elf.notes.push_back({std::string(owner.substr(0, owner.find('\0'))), note.n_type,
                          notes.read_bytes(description, note.n_descsz)});
@@ -91,7 +92,7 @@ void read_version_needs(const ByteSource& file, Bytes strings, ElfFile& elf) {
   for (std::uint64_t at = elf.offset_of(*address);;) {
     const auto need = file.read_record<Elf64_Verneed>(at);
     for (std::uint64_t aux_at = at + need.vn_aux;;) {
-      if (elf.version_needs.size() == kMaxVersions) fail("it needs absurdly many versions");
+      if (elf.version_needs.size() == max_versions) fail("it needs absurdly many versions");
       const auto aux = file.read_record<Elf64_Vernaux>(aux_at);
       elf.version_needs.push_back({.library = name_at(strings, need.vn_file),
                                    .version = name_at(strings, aux.vna_name),
@@ -110,7 +111,7 @@ void read_version_definitions(const ByteSource& file, Bytes strings, ElfFile& el
   const auto address = elf.dynamic_value(DT_VERDEF);
   if (!address) return;
   for (std::uint64_t at = elf.offset_of(*address);;) {
-    if (elf.version_definitions.size() == kMaxVersions) fail("it defines absurdly many versions");
+    if (elf.version_definitions.size() == max_versions) fail("it defines absurdly many versions");
     const auto definition = file.read_record<Elf64_Verdef>(at);
     const auto aux = file.read_record<Elf64_Verdaux>(at + definition.vd_aux);
     elf.version_definitions.push_back({.version = name_at(strings, aux.vda_name),
@@ -129,7 +130,7 @@ void read_dynamic(const ByteSource& file, const Elf64_Phdr& segment, ElfFile& el
   const ByteBuffer strings = read_dynamic_strings(file, elf);
   for (const Elf64_Dyn& entry : elf.dynamic) {
     if (entry.d_tag != DT_NEEDED) continue;
-    if (elf.needed.size() == kMaxNeeded) fail("it needs absurdly many libraries");
+    if (elf.needed.size() == max_needed) fail("it needs absurdly many libraries");
     elf.needed.push_back(name_at(strings, entry.d_un.d_val));
   }
   if (const auto at = elf.dynamic_value(DT_SONAME)) elf.soname = name_at(strings, *at);
@@ -142,7 +143,7 @@ void read_dynamic(const ByteSource& file, const Elf64_Phdr& segment, ElfFile& el
 }  // namespace
 
 std::optional<ElfIdentity> identify_elf(Bytes head) {
-  if (head.size() < kElfIdentitySize || !text_of(head).starts_with(ELFMAG)) return std::nullopt;
+  if (head.size() < elf_identity_size || !text_of(head).starts_with(ELFMAG)) return std::nullopt;
   const bool little = head[EI_DATA] == ELFDATA2LSB;
   const auto half_word = [&](std::size_t at) {
     return static_cast<std::uint16_t>(little ? head[at] | (head[at + 1] << 8)
@@ -154,7 +155,7 @@ std::optional<ElfIdentity> identify_elf(Bytes head) {
 }
 
 std::optional<ElfIdentity> identify_elf(const ByteSource& file) {
-  return identify_elf(file.read_bytes(0, std::min<std::uint64_t>(kElfIdentitySize, file.size())));
+  return identify_elf(file.read_bytes(0, std::min<std::uint64_t>(elf_identity_size, file.size())));
 }
 
 ElfFile read_elf(const ByteSource& file) {

@@ -26,9 +26,9 @@ struct ElfIdentity {
   bool is_loadable() const { return type == ET_DYN || type == ET_EXEC; }
 };
 
-inline constexpr std::size_t kElfIdentitySize = 20;
+inline constexpr std::size_t elf_identity_size = 20;
 
-// Nothing unless `head`, the first kElfIdentitySize bytes of a file or more, starts an ELF file.
+// Nothing unless `head`, the first elf_identity_size bytes of a file or more, starts an ELF file.
 std::optional<ElfIdentity> identify_elf(Bytes head);
 std::optional<ElfIdentity> identify_elf(const ByteSource& file);
 
@@ -96,6 +96,6 @@ ByteBuffer read_dynamic_strings(const ByteSource& file, const ElfFile& elf);
 std::string_view string_at(Bytes table, std::uint64_t offset);
 
 // The largest table (strings, symbols, notes) that is read into memory.
-inline constexpr std::uint64_t kMaxElfTableSize = std::uint64_t{128} << 20;
+inline constexpr std::uint64_t max_elf_table_size = std::uint64_t{128} << 20;
 
 }  // namespace kw

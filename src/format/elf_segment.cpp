@@ -8,9 +8,9 @@ namespace kw {
 namespace {
 
 // No table is aligned more strictly, so tables keep their alignment if they move by multiples.
-constexpr std::uint64_t kTableAlignment = 64;
+constexpr std::uint64_t table_alignment = 64;
 // A binary that claims a larger address space is damaged, and must not be padded to match it.
-constexpr std::uint64_t kMaxPadding = std::uint64_t{4} << 30;
+constexpr std::uint64_t max_padding = std::uint64_t{4} << 30;
 
 bool is_load(const Elf64_Phdr& segment) {
   return segment.p_type == PT_LOAD;
@@ -49,7 +49,7 @@ std::optional<Extent> tables_in_the_way(const ElfFile& elf) {
   bool possible = true;
   const auto include = [&](std::uint64_t offset, std::uint64_t size, bool movable) {
     if (size == 0 || offset >= end || offset + size <= start) return;
-    possible &= movable && offset >= start && size <= kMaxElfTableSize;
+    possible &= movable && offset >= start && size <= max_elf_table_size;
     end = std::max(end, offset + size);
   };
   for (std::uint64_t before = 0; possible && before != end;) {
@@ -108,7 +108,7 @@ AddedSegment::AddedSegment(const ByteSource& file, ElfFile& elf, FileEdit& edit)
     const std::uint64_t base = first.p_vaddr - first.p_offset;
     place.offset = std::max(place.offset, place.address - base);
     place.address = base + place.offset;
-    if (place.offset - edit.size() > kMaxPadding) {
+    if (place.offset - edit.size() > max_padding) {
       throw Error("the ELF file is damaged", "it claims an absurd address space");
     }
   }
@@ -132,7 +132,7 @@ AddedSegment::AddedSegment(const ByteSource& file, ElfFile& elf, FileEdit& edit)
 
 AddedSegment::Place AddedSegment::reserve(std::uint64_t size, bool writable) {
   Elf64_Phdr& segment = elf_->segments[index_];
-  const std::uint64_t start = align_up(segment.p_filesz, kTableAlignment);
+  const std::uint64_t start = align_up(segment.p_filesz, table_alignment);
   segment.p_filesz = segment.p_memsz = start + size;
   if (writable) segment.p_flags |= PF_W;
   return {segment.p_offset + start, segment.p_vaddr + start};
@@ -143,7 +143,7 @@ std::uint64_t AddedSegment::moved(std::uint64_t offset) const {
 }
 
 void AddedSegment::move_tables(const ByteSource& file, FileEdit& edit, std::uint64_t address) {
-  const std::uint64_t skew = moved_from_ % kTableAlignment;
+  const std::uint64_t skew = moved_from_ % table_alignment;
   const Place room = reserve(skew + moved_size_);
   moved_to_ = room.offset + skew;
   ByteBuffer tables(moved_size_);

@@ -60,8 +60,8 @@ void strip_sections(const ByteSource& file, ElfFile& elf, FileEdit& edit) {
       continue;
     }
     if (!is_loaded(header) && !in_place && header.sh_type != SHT_NOBITS) {
-      copied += std::min(header.sh_size, kMaxElfTableSize + 1);
-      if (copied > kMaxElfTableSize) {
+      copied += std::min(header.sh_size, max_elf_table_size + 1);
+      if (copied > max_elf_table_size) {
         throw Error(format("section {} is too large to move", elf.sections[i].name), {},
                     "strip the file before packing it, and leave out --strip");
       }

@@ -8,8 +8,8 @@
 namespace kw {
 namespace {
 
-constexpr std::uint64_t kMaxSymbols = kMaxElfTableSize / sizeof(Elf64_Sym);
-constexpr std::uint16_t kVersionIndexMask = 0x7FFF;  // the top bit hides a version
+constexpr std::uint64_t max_symbols = max_elf_table_size / sizeof(Elf64_Sym);
+constexpr std::uint16_t version_index_mask = 0x7FFF;  // the top bit hides a version
 
 // DT_GNU_HASH has no count: the last symbol ends the chain of the bucket that starts latest.
 std::uint64_t count_from_gnu_hash(const ByteSource& file, std::uint64_t offset) {
@@ -20,13 +20,13 @@ std::uint64_t count_from_gnu_hash(const ByteSource& file, std::uint64_t offset) 
     std::uint32_t bloom_shift;
   };
   const auto header = file.read_record<Header>(offset);
-  if (header.bucket_count == 0 || header.bucket_count > kMaxSymbols) return header.first_hashed;
+  if (header.bucket_count == 0 || header.bucket_count > max_symbols) return header.first_hashed;
   const std::uint64_t buckets = offset + sizeof header + (std::uint64_t{8} * header.bloom_words);
   const std::uint64_t chains = buckets + (std::uint64_t{4} * header.bucket_count);
   std::uint64_t last =
       std::ranges::max(file.read_array<std::uint32_t>(buckets, header.bucket_count));
   if (last < header.first_hashed) return header.first_hashed;
-  while (last < kMaxSymbols &&
+  while (last < max_symbols &&
          file.read_record<std::uint32_t>(chains + (4 * (last - header.first_hashed))) % 2 == 0) {
     ++last;
   }
@@ -51,7 +51,7 @@ void for_each_dynamic_symbol(const ByteSource& file, const ElfFile& elf,
   const auto table = elf.dynamic_value(DT_SYMTAB);
   if (!table) return;
   const std::uint64_t count = count_symbols(file, elf);
-  if (count > kMaxSymbols) throw Error("the ELF file is damaged", "it has absurdly many symbols");
+  if (count > max_symbols) throw Error("the ELF file is damaged", "it has absurdly many symbols");
   const auto symbols = file.read_array<Elf64_Sym>(elf.offset_of(*table), count);
   const ByteBuffer strings = read_dynamic_strings(file, elf);
   std::vector<std::uint16_t> version_indexes(count);
@@ -66,7 +66,7 @@ void for_each_dynamic_symbol(const ByteSource& file, const ElfFile& elf,
   for (const auto& need : elf.version_needs) versions[need.index] = {need.version, need.library};
 
   for (std::size_t i = 1; i < count; ++i) {
-    const auto& [version, library] = versions[version_indexes[i] & kVersionIndexMask];
+    const auto& [version, library] = versions[version_indexes[i] & version_index_mask];
     visit({.name = string_at(strings, symbols[i].st_name),
            .version = version,
            .library = library,

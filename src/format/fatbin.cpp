@@ -12,14 +12,14 @@ namespace {
 using namespace std::string_view_literals;
 using Kind = DeviceImage::Kind;
 
-constexpr std::uint64_t kEntryHeaderSize = 64;
-constexpr std::uint64_t kLz4 = 0x2000;
-constexpr std::uint64_t kZstd = 0x8000;
-constexpr std::uint64_t kSuffixA = 0x100000;
-constexpr std::uint64_t kSuffixF = 0x200000;
-constexpr std::uint16_t kMachineCuda = 190;
+constexpr std::uint64_t entry_header_size = 64;
+constexpr std::uint64_t lz4_flag = 0x2000;
+constexpr std::uint64_t zstd_flag = 0x8000;
+constexpr std::uint64_t suffix_a = 0x100000;
+constexpr std::uint64_t suffix_f = 0x200000;
+constexpr std::uint16_t machine_cuda = 190;
 // Far more than a cubin without kernels takes. Section names come first in one that has them.
-constexpr std::size_t kPayloadStart = 64 * 1024;
+constexpr std::size_t payload_start = 64 * 1024;
 
 std::string_view up_to(std::string_view text, std::string_view stops) {
   return text.substr(0, text.find_first_of(stops));
@@ -63,7 +63,7 @@ unsigned cuda_release(std::string_view cubin) {
 
 bool is_cubin(std::string_view payload) {
   return payload.size() >= 52 && payload.starts_with("\177ELF") &&
-         ByteView(payload).u16(18) == kMachineCuda;
+         ByteView(payload).u16(18) == machine_cuda;
 }
 
 void inspect_payload(std::string_view payload, bool whole, DeviceImage& image, DeviceUnit& unit) {
@@ -86,9 +86,9 @@ DeviceImage describe_entry(const ByteView& header) {
                : kind == 8 ? Kind::lto
                            : Kind::other;
   image.capability = header.u32(0x1C);
-  image.suffix = flags & kSuffixA ? 'a' : flags & kSuffixF ? 'f' : '\0';
-  image.zstd = (flags & kZstd) != 0;
-  image.compressed = (flags & (kZstd | kLz4)) != 0;
+  image.suffix = flags & suffix_a ? 'a' : flags & suffix_f ? 'f' : '\0';
+  image.zstd = (flags & zstd_flag) != 0;
+  image.compressed = (flags & (zstd_flag | lz4_flag)) != 0;
   if (image.kind == Kind::ptx) image.ptx_version = header.u16(0x1A) * 100 + header.u16(0x18);
 
   const std::string prefix = image.kind == Kind::cubin ? "sm"
@@ -103,26 +103,28 @@ DeviceImage describe_entry(const ByteView& header) {
 }  // namespace
 
 std::optional<std::uint64_t> fatbin_size(std::string_view bytes) {
-  if (bytes.size() < kFatbinHeaderSize || !bytes.starts_with(kFatbinMagic)) return std::nullopt;
+  if (bytes.size() < fatbin_header_size || !bytes.starts_with(fatbin_magic)) return std::nullopt;
   const std::uint64_t entries = ByteView(bytes).u64(8);
   if (entries >> 48 != 0) return std::nullopt;
-  return kFatbinHeaderSize + entries;
+  return fatbin_header_size + entries;
 }
 
 std::optional<std::uint64_t> read_fatbin_entry(std::string_view bytes, std::uint64_t room,
                                                DeviceUnit& unit) {
-  if (bytes.size() < kEntryHeaderSize) return std::nullopt;
+  if (bytes.size() < entry_header_size) return std::nullopt;
   const ByteView header(bytes);
   const std::uint64_t header_size = header.u32(4);
   const std::uint64_t payload_size = header.u64(8);
-  if (header_size < kEntryHeaderSize || header_size > std::min<std::uint64_t>(room, bytes.size()) ||
+  if (header_size < entry_header_size ||
+      header_size > std::min<std::uint64_t>(room, bytes.size()) ||
       payload_size > room - header_size) {
     return std::nullopt;
   }
   DeviceImage image = describe_entry(header);
   image.size = header_size + payload_size;
 
-  if (const std::uint32_t name = header.u32(0x20); name >= kEntryHeaderSize && name < header_size) {
+  if (const std::uint32_t name = header.u32(0x20);
+      name >= entry_header_size && name < header_size) {
     const auto path = up_to(bytes.substr(name, header.u32(0x24)), "\0"sv);
     if (!path.empty()) unit.source = path.substr(path.rfind('/') + 1);
   }
@@ -132,11 +134,11 @@ std::optional<std::uint64_t> read_fatbin_entry(std::string_view bytes, std::uint
       const std::uint64_t size = header.u64(0x38);
       const auto start =
           decompress_start(image.zstd ? Codec::zstd : Codec::lz4_block,
-                           payload.substr(0, header.u32(0x10)), std::min(size, kPayloadStart));
-      const bool complete = start && start->size() == std::min(size, kPayloadStart);
-      inspect_payload(complete ? std::string_view(*start) : "", size <= kPayloadStart, image, unit);
+                           payload.substr(0, header.u32(0x10)), std::min(size, payload_start));
+      const bool complete = start && start->size() == std::min(size, payload_start);
+      inspect_payload(complete ? std::string_view(*start) : "", size <= payload_start, image, unit);
     } else {
-      inspect_payload(payload.substr(0, kPayloadStart), payload_size <= kPayloadStart, image, unit);
+      inspect_payload(payload.substr(0, payload_start), payload_size <= payload_start, image, unit);
     }
   }
   unit.images.push_back(std::move(image));

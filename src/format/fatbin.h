@@ -17,8 +17,8 @@
 
 namespace kw {
 
-inline constexpr std::string_view kFatbinMagic{"\x50\xed\x55\xba\x01\x00\x10\x00", 8};
-inline constexpr std::uint64_t kFatbinHeaderSize = 16;
+inline constexpr std::string_view fatbin_magic{"\x50\xed\x55\xba\x01\x00\x10\x00", 8};
+inline constexpr std::uint64_t fatbin_header_size = 16;
 
 // The size, header included, of the container at the start of `bytes`, if one starts there.
 std::optional<std::uint64_t> fatbin_size(std::string_view bytes);

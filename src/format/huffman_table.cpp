@@ -7,7 +7,7 @@
 namespace kw::huffman {
 namespace {
 
-constexpr unsigned kLongestCode = 15;
+constexpr unsigned longest_code = 15;
 
 // Deflate sends codes high bit first but packs bits low first, so count with the bits reversed.
 unsigned next_reversed(unsigned code, unsigned length) {
@@ -23,21 +23,21 @@ std::uint32_t with_length(std::uint32_t meaning, unsigned length) {
 
 bool build_table(std::span<const std::uint8_t> lengths, std::span<const std::uint32_t> meanings,
                  unsigned root_bits, std::span<std::uint32_t> table) {
-  std::array<unsigned, kLongestCode + 1> counts{};
+  std::array<unsigned, longest_code + 1> counts{};
   for (const std::uint8_t length : lengths) ++counts[length];
 
-  std::array<unsigned, kLongestCode + 1> next_slot{};
+  std::array<unsigned, longest_code + 1> next_slot{};
   unsigned used = 0;
   unsigned space = 0;
   unsigned longest = 0;
-  for (unsigned length = 1; length <= kLongestCode; ++length) {
+  for (unsigned length = 1; length <= longest_code; ++length) {
     next_slot[length] = used;
     used += counts[length];
-    space += counts[length] << (kLongestCode - length);
+    space += counts[length] << (longest_code - length);
     if (counts[length] != 0) longest = length;
   }
   // Like zlib, accept an incomplete code only when it is empty or a single one-bit code.
-  if (space != 1U << kLongestCode && (used > 1 || longest > 1)) return false;
+  if (space != 1U << longest_code && (used > 1 || longest > 1)) return false;
 
   std::array<std::uint16_t, 288> by_length{};
   for (std::size_t symbol = 0; symbol < lengths.size(); ++symbol) {
@@ -47,7 +47,7 @@ bool build_table(std::span<const std::uint8_t> lengths, std::span<const std::uin
   }
 
   // Doubling the table for each further bit repeats the shorter codes with one copy.
-  table[0] = kInvalid;
+  table[0] = invalid_flag;
   unsigned code = 0;
   unsigned slot = 0;
   for (unsigned length = 1; length <= root_bits; ++length) {
@@ -67,7 +67,7 @@ bool build_table(std::span<const std::uint8_t> lengths, std::span<const std::uin
     const unsigned linked_size = 1U << linked_bits;
     if (code % root_size != linked_prefix) {
       linked_prefix = code % root_size;
-      table[linked_prefix] = (table_end << 16) | kLink | (linked_bits << 8) | root_bits;
+      table[linked_prefix] = (table_end << 16) | link_flag | (linked_bits << 8) | root_bits;
       table_end += linked_size;
     }
     const unsigned length = lengths[by_length[slot]];

@@ -12,10 +12,10 @@
 
 namespace kw::huffman {
 
-inline constexpr std::uint32_t kInvalid = 1U << 12;
-inline constexpr std::uint32_t kEndOfBlock = 1U << 13;
-inline constexpr std::uint32_t kLink = 1U << 14;
-inline constexpr std::uint32_t kLiteral = 1U << 15;
+inline constexpr std::uint32_t invalid_flag = 1U << 12;
+inline constexpr std::uint32_t end_of_block_flag = 1U << 13;
+inline constexpr std::uint32_t link_flag = 1U << 14;
+inline constexpr std::uint32_t literal_flag = 1U << 15;
 
 // An entry before its code length is known.
 constexpr std::uint32_t meaning(std::uint32_t base, std::uint32_t extra_bits) {

@@ -9,26 +9,26 @@
 namespace kw {
 namespace {
 
-constexpr std::size_t kInputSize = std::size_t{128} * 1024;
-constexpr std::size_t kOutputSize = kDeflateWindow + (std::size_t{256} * 1024);
+constexpr std::size_t input_buffer_size = std::size_t{128} * 1024;
+constexpr std::size_t output_buffer_size = deflate_window + (std::size_t{256} * 1024);
 // Kept buffered ahead of the position: more than the longest block header.
-constexpr std::size_t kInputLookahead = 1024;
+constexpr std::size_t input_lookahead = 1024;
 // One turn of the symbol loop may read and write this far past its limits.
-constexpr std::size_t kInputSlack = 64;
-constexpr std::size_t kOutputSlack = 512;
+constexpr std::size_t input_slack = 64;
+constexpr std::size_t output_slack = 512;
 
-constexpr unsigned kLitlenBits = 11;
-constexpr unsigned kDistanceBits = 8;
-constexpr unsigned kPrecodeBits = 7;
-constexpr unsigned kEndOfBlockSymbol = 256;
+constexpr unsigned litlen_bits = 11;
+constexpr unsigned distance_bits = 8;
+constexpr unsigned precode_bits = 7;
+constexpr unsigned end_of_block_symbol = 256;
 
-constexpr auto kLitlenMeanings = [] {
+constexpr auto litlen_meanings = [] {
   std::array<std::uint32_t, 288> meanings{};
-  meanings.fill(huffman::kInvalid);
-  for (unsigned symbol = 0; symbol < kEndOfBlockSymbol; ++symbol) {
-    meanings.at(symbol) = huffman::meaning(symbol, 0) | huffman::kLiteral;
+  meanings.fill(huffman::invalid_flag);
+  for (unsigned symbol = 0; symbol < end_of_block_symbol; ++symbol) {
+    meanings.at(symbol) = huffman::meaning(symbol, 0) | huffman::literal_flag;
   }
-  meanings[kEndOfBlockSymbol] = huffman::kEndOfBlock;
+  meanings[end_of_block_symbol] = huffman::end_of_block_flag;
   for (unsigned code = 0, base = 3; code < 28; ++code) {
     const unsigned extra = code < 8 ? 0 : (code / 4) - 1;
     meanings.at(257 + code) = huffman::meaning(base, extra);
@@ -38,9 +38,9 @@ constexpr auto kLitlenMeanings = [] {
   return meanings;
 }();
 
-constexpr auto kDistanceMeanings = [] {
+constexpr auto distance_meanings = [] {
   std::array<std::uint32_t, 32> meanings{};
-  meanings.fill(huffman::kInvalid);
+  meanings.fill(huffman::invalid_flag);
   for (unsigned code = 0, base = 1; code < 30; ++code) {
     const unsigned extra = code < 4 ? 0 : (code / 2) - 1;
     meanings.at(code) = huffman::meaning(base, extra);
@@ -49,7 +49,7 @@ constexpr auto kDistanceMeanings = [] {
   return meanings;
 }();
 
-constexpr auto kPrecodeMeanings = [] {
+constexpr auto precode_meanings = [] {
   std::array<std::uint32_t, 19> meanings{};
   for (unsigned symbol = 0; symbol < meanings.size(); ++symbol) {
     meanings.at(symbol) = huffman::meaning(symbol, 0);
@@ -57,7 +57,7 @@ constexpr auto kPrecodeMeanings = [] {
   return meanings;
 }();
 
-constexpr std::array<std::uint8_t, 19> kPrecodeOrder = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
+constexpr std::array<std::uint8_t, 19> precode_order = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
                                                         11, 4,  12, 3, 13, 2, 14, 1, 15};
 
 [[noreturn]] void fail(const char* cause) {
@@ -98,8 +98,8 @@ inline void copy_match(std::uint8_t* out, std::size_t distance, std::size_t leng
     // Repeat the pattern across a word, and advance by whole periods.
     std::uint64_t word = load_word(from) & ((std::uint64_t{1} << (8 * distance)) - 1);
     for (std::size_t filled = distance; filled < 8; filled *= 2) word |= word << (8 * filled);
-    static constexpr std::array<std::uint8_t, 8> kStep = {0, 8, 8, 6, 8, 5, 6, 7};
-    for (const std::size_t step = kStep[distance]; out < end; out += step) {
+    static constexpr std::array<std::uint8_t, 8> step_by_distance = {0, 8, 8, 6, 8, 5, 6, 7};
+    for (const std::size_t step = step_by_distance[distance]; out < end; out += step) {
       std::memcpy(out, &word, 8);
     }
   }
@@ -131,7 +131,7 @@ decode_symbols(SymbolLoop& loop) noexcept {
     bits >>= entry & 63;
     count -= entry;
   };
-  const auto root = [&] { return litlen[bits & ((1U << kLitlenBits) - 1)]; };
+  const auto root = [&] { return litlen[bits & ((1U << litlen_bits) - 1)]; };
 
   refill();
   consume(loop.bit % 8);
@@ -141,15 +141,15 @@ decode_symbols(SymbolLoop& loop) noexcept {
   // At the top of a turn 56 bits are buffered: enough for three root literals and the next lookup,
   // or for a length and a distance.
   while (in < in_limit && out < out_limit) {
-    if ((entry & kLiteral) != 0) {
+    if ((entry & literal_flag) != 0) {
       consume(entry);
       *out++ = static_cast<std::uint8_t>(entry >> 16);
       entry = root();
-      if ((entry & kLiteral) != 0) {
+      if ((entry & literal_flag) != 0) {
         consume(entry);
         *out++ = static_cast<std::uint8_t>(entry >> 16);
         entry = root();
-        if ((entry & kLiteral) != 0) {
+        if ((entry & literal_flag) != 0) {
           consume(entry);
           *out++ = static_cast<std::uint8_t>(entry >> 16);
           entry = root();
@@ -159,35 +159,35 @@ decode_symbols(SymbolLoop& loop) noexcept {
       }
       refill();
     }
-    if ((entry & (kLink | kEndOfBlock | kInvalid)) != 0) [[unlikely]] {
-      if ((entry & kLink) != 0) {
+    if ((entry & (link_flag | end_of_block_flag | invalid_flag)) != 0) [[unlikely]] {
+      if ((entry & link_flag) != 0) {
         consume(entry);
         entry = litlen[linked_index(entry, bits)];
       }
-      if ((entry & kLiteral) != 0) {
+      if ((entry & literal_flag) != 0) {
         consume(entry);
         *out++ = static_cast<std::uint8_t>(entry >> 16);
         refill();
         entry = root();
         continue;
       }
-      if ((entry & (kEndOfBlock | kInvalid)) != 0) {
+      if ((entry & (end_of_block_flag | invalid_flag)) != 0) {
         consume(entry);
-        stop =
-            (entry & kInvalid) != 0 ? SymbolLoop::Stop::bad_code : SymbolLoop::Stop::end_of_block;
+        stop = (entry & invalid_flag) != 0 ? SymbolLoop::Stop::bad_code
+                                           : SymbolLoop::Stop::end_of_block;
         break;
       }
     }
     const std::size_t length = value_of(entry, bits);
     consume(entry);
 
-    entry = distances[bits & ((1U << kDistanceBits) - 1)];
-    if ((entry & (kLink | kInvalid)) != 0) [[unlikely]] {
-      if ((entry & kLink) != 0) {
+    entry = distances[bits & ((1U << distance_bits) - 1)];
+    if ((entry & (link_flag | invalid_flag)) != 0) [[unlikely]] {
+      if ((entry & link_flag) != 0) {
         consume(entry);
         entry = distances[linked_index(entry, bits)];
       }
-      if ((entry & kInvalid) != 0) {
+      if ((entry & invalid_flag) != 0) {
         stop = SymbolLoop::Stop::bad_code;
         break;
       }
@@ -213,11 +213,11 @@ decode_symbols(SymbolLoop& loop) noexcept {
 
 Inflater::Inflater(const ByteSource& compressed, std::uint64_t start_bit, Bytes window)
     : compressed_(&compressed),
-      input_(std::min<std::uint64_t>(kInputSize, compressed.size()) + kInputLookahead),
+      input_(std::min<std::uint64_t>(input_buffer_size, compressed.size()) + input_lookahead),
       // Small members are many, so their buffers are small too.
-      output_(
-          std::min<std::uint64_t>(kOutputSize, kDeflateWindow + 1024 + (compressed.size() * 8)) +
-          kOutputSlack) {
+      output_(std::min<std::uint64_t>(output_buffer_size,
+                                      deflate_window + 1024 + (compressed.size() * 8)) +
+              output_slack) {
   restart(start_bit, window);
 }
 
@@ -225,19 +225,19 @@ void Inflater::restart(std::uint64_t start_bit, Bytes window) {
   bit_ = start_bit;
   block_ = Block::none;
   last_block_ = false;
-  window = window.last(std::min(window.size(), kDeflateWindow));
+  window = window.last(std::min(window.size(), deflate_window));
   copy_bytes(window, output_);
   output_size_ = window.size();
 }
 
 Bytes Inflater::window() const {
-  return Bytes(output_).first(output_size_).last(std::min(output_size_, kDeflateWindow));
+  return Bytes(output_).first(output_size_).last(std::min(output_size_, deflate_window));
 }
 
 Bytes Inflater::next() {
-  if (output_size_ + kOutputSlack >= output_.size()) {
-    std::memmove(output_.data(), window().data(), kDeflateWindow);
-    output_size_ = kDeflateWindow;
+  if (output_size_ + output_slack >= output_.size()) {
+    std::memmove(output_.data(), window().data(), deflate_window);
+    output_size_ = deflate_window;
   }
   const std::size_t start = output_size_;
   if (block_ == Block::none) read_block_header();
@@ -253,16 +253,16 @@ Bytes Inflater::next() {
   return Bytes(output_).subspan(start, output_size_ - start);
 }
 
-// Afterwards kInputLookahead bytes from the position can be read; those past the end are zero.
+// Afterwards input_lookahead bytes from the position can be read; those past the end are zero.
 void Inflater::buffer_input() {
   const std::uint64_t byte = std::min(bit_ / 8, compressed_->size());
   const std::uint64_t end = input_offset_ + input_size_;
-  if (byte >= input_offset_ && (byte + kInputLookahead <= end || end == compressed_->size()))
+  if (byte >= input_offset_ && (byte + input_lookahead <= end || end == compressed_->size()))
     return;
   input_offset_ = byte;
-  input_size_ = std::min<std::uint64_t>(kInputSize, compressed_->size() - byte);
+  input_size_ = std::min<std::uint64_t>(input_buffer_size, compressed_->size() - byte);
   compressed_->read(byte, std::span(input_).first(input_size_));
-  std::ranges::fill(std::span(input_).subspan(input_size_, kInputLookahead), 0);
+  std::ranges::fill(std::span(input_).subspan(input_size_, input_lookahead), 0);
 }
 
 std::uint64_t Inflater::peek() const {
@@ -299,7 +299,7 @@ void Inflater::read_block_header() {
 }
 
 bool Inflater::could_start_block(std::uint64_t bit) {
-  if ((bit / 8) + kInputLookahead > compressed_->size()) return false;
+  if ((bit / 8) + input_lookahead > compressed_->size()) return false;
   bit_ = bit;
   buffer_input();
   const unsigned kind = take(3);
@@ -317,17 +317,17 @@ bool Inflater::read_dynamic_codes() {
   if (litlen_count > 286 || distance_count > 30) return false;
 
   std::array<std::uint8_t, 19> precode_lengths{};
-  for (const std::uint8_t symbol : std::span(kPrecodeOrder).first(precode_count)) {
+  for (const std::uint8_t symbol : std::span(precode_order).first(precode_count)) {
     precode_lengths.at(symbol) = static_cast<std::uint8_t>(take(3));
   }
-  std::array<std::uint32_t, 1U << kPrecodeBits> precode;
-  if (!huffman::build_table(precode_lengths, kPrecodeMeanings, kPrecodeBits, precode)) return false;
+  std::array<std::uint32_t, 1U << precode_bits> precode;
+  if (!huffman::build_table(precode_lengths, precode_meanings, precode_bits, precode)) return false;
 
   std::array<std::uint8_t, 286 + 30> lengths{};
   const unsigned total = litlen_count + distance_count;
   for (unsigned filled = 0; filled < total;) {
     const std::uint32_t entry = precode.at(peek() % precode.size());
-    if ((entry & huffman::kInvalid) != 0) return false;
+    if ((entry & huffman::invalid_flag) != 0) return false;
     bit_ += entry & 63;
     const auto symbol = static_cast<std::uint8_t>(entry >> 16);
     if (symbol < 16) {
@@ -343,11 +343,11 @@ bool Inflater::read_dynamic_codes() {
   }
   fixed_codes_loaded_ = false;
   const Bytes all(lengths);
-  return lengths[kEndOfBlockSymbol] != 0 &&
-         huffman::build_table(all.first(litlen_count), kLitlenMeanings, kLitlenBits,
+  return lengths[end_of_block_symbol] != 0 &&
+         huffman::build_table(all.first(litlen_count), litlen_meanings, litlen_bits,
                               litlen_table_) &&
-         huffman::build_table(all.subspan(litlen_count, distance_count), kDistanceMeanings,
-                              kDistanceBits, distance_table_);
+         huffman::build_table(all.subspan(litlen_count, distance_count), distance_meanings,
+                              distance_bits, distance_table_);
 }
 
 void Inflater::use_fixed_codes() {
@@ -359,15 +359,15 @@ void Inflater::use_fixed_codes() {
   std::array<std::uint8_t, 32> distance{};
   distance.fill(5);
   fixed_codes_loaded_ =
-      huffman::build_table(litlen, kLitlenMeanings, kLitlenBits, litlen_table_) &&
-      huffman::build_table(distance, kDistanceMeanings, kDistanceBits, distance_table_);
+      huffman::build_table(litlen, litlen_meanings, litlen_bits, litlen_table_) &&
+      huffman::build_table(distance, distance_meanings, distance_bits, distance_table_);
 }
 
 void Inflater::copy_stored() {
   const std::size_t from = (bit_ / 8) - input_offset_;
   if (stored_left_ > 0 && from == input_size_) fail("it ends in the middle of a block");
   const std::size_t count =
-      std::min({stored_left_, input_size_ - from, output_.size() - kOutputSlack - output_size_});
+      std::min({stored_left_, input_size_ - from, output_.size() - output_slack - output_size_});
   std::memcpy(&output_[output_size_], &input_[from], count);
   output_size_ += count;
   bit_ += count * 8;
@@ -381,10 +381,10 @@ void Inflater::decode_coded() {
   SymbolLoop loop{.litlen = litlen_table_.data(),
                   .distances = distance_table_.data(),
                   .input = input_.data(),
-                  .input_limit = at_end ? input_size_ + kInputSlack : input_size_ - kInputSlack,
+                  .input_limit = at_end ? input_size_ + input_slack : input_size_ - input_slack,
                   .bit = bit_ - (input_offset_ * 8),
                   .output = output_.data(),
-                  .output_limit = output_.size() - kOutputSlack,
+                  .output_limit = output_.size() - output_slack,
                   .output_size = output_size_};
   const auto stop = decode_symbols(loop);
   bit_ = (input_offset_ * 8) + loop.bit;

@@ -14,7 +14,7 @@
 namespace kw {
 
 // How far back a deflate match can reach.
-inline constexpr std::size_t kDeflateWindow = std::size_t{32} * 1024;
+inline constexpr std::size_t deflate_window = std::size_t{32} * 1024;
 
 class Inflater {
  public:
@@ -35,7 +35,7 @@ class Inflater {
   bool at_block_boundary() const { return block_ == Block::none; }
   bool finished() const { return at_block_boundary() && last_block_; }
   std::uint64_t bit_position() const { return bit_; }
-  // The latest output, up to kDeflateWindow bytes.
+  // The latest output, up to deflate_window bytes.
   Bytes window() const;
 
  private:

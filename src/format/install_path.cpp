@@ -20,11 +20,11 @@ std::string install_path(std::string_view member) {
 }
 
 std::string in_site_packages(std::string_view relative) {
-  return join_path(kSitePackages, relative);
+  return join_path(site_packages_path, relative);
 }
 
 bool is_in_site_packages(std::string_view path) {
-  return consume(path, kSitePackages) && (path.empty() || path.starts_with('/'));
+  return consume(path, site_packages_path) && (path.empty() || path.starts_with('/'));
 }
 
 std::string folder_of(std::string_view path) {

@@ -1,7 +1,7 @@
 // Where a wheel's members land when it is installed, and where $ORIGIN run paths lead from there.
 //
-// Paths are relative to the environment's prefix, and site-packages is kSitePackages. That has the
-// depth of the real folder, so a run path can climb out of it to .data/data, but not its name,
+// Paths are relative to the environment's prefix, and site-packages is site_packages_path. That has
+// the depth of the real folder, so a run path can climb out of it to .data/data, but not its name,
 // which depends on the Python: no run path can lead into it from outside.
 #pragma once
 
@@ -11,7 +11,7 @@
 
 namespace kw {
 
-inline constexpr std::string_view kSitePackages = "lib/<python>/site-packages";
+inline constexpr std::string_view site_packages_path = "lib/<python>/site-packages";
 
 // "pkg/a.so" and "pkg-1.data/platlib/pkg/a.so" land in site-packages, ".data/scripts" in "bin",
 // and ".data/data" at the prefix.

@@ -6,16 +6,18 @@ namespace kw {
 namespace {
 
 // Each header with its continuation lines and line ends. They stop where Python's e-mail parser
-// stops: at the first line that is neither a header nor a continuation.
+// stops: at the first line that is neither a header nor a continuation. A continuation of nothing
+// is kept as a header that no name matches.
 std::vector<std::string_view> split_headers(std::string_view text) {
   std::vector<std::string_view> headers;
   for (std::size_t start = 0, end = 0; start < text.size(); start = end) {
     end = std::min(text.find('\n', start), text.size() - 1) + 1;
     const std::string_view line = text.substr(start, end - start);
-    if ((line[0] == ' ' || line[0] == '\t') && !headers.empty()) {
+    const bool continues = line[0] == ' ' || line[0] == '\t';
+    if (continues && !headers.empty()) {
       headers.back() =
           text.substr(start - headers.back().size(), headers.back().size() + line.size());
-    } else if (line.find(':') < line.find_first_of(" \t\r\n")) {
+    } else if (continues || line.find(':') < line.find_first_of(" \t\r\n")) {
       headers.push_back(line);
     } else {
       break;

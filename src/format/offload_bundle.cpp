@@ -11,10 +11,10 @@ namespace {
 
 using Kind = DeviceImage::Kind;
 
-constexpr std::uint16_t kMachineAmdGpu = 224;
-constexpr std::uint64_t kLargestSize = std::uint64_t{1} << 48;
+constexpr std::uint16_t machine_amd_gpu = 224;
+constexpr std::uint64_t largest_size = std::uint64_t{1} << 48;
 // The table of entries, and the metadata at the front of the first code object.
-constexpr std::size_t kBundleStart = 256 * 1024;
+constexpr std::size_t bundle_start = 256 * 1024;
 
 DeviceImage describe_id(std::string_view id) {
   DeviceImage image;
@@ -46,7 +46,7 @@ std::string_view first_kernel(std::string_view object) {
 
 void inspect_object(std::string_view object, DeviceImage& image, DeviceUnit& unit) {
   image.damaged = object.size() < 64 || !object.starts_with("\177ELF") ||
-                  ByteView(object).u16(18) != kMachineAmdGpu;
+                  ByteView(object).u16(18) != machine_amd_gpu;
   if (image.damaged) return;
   const auto kernel = first_kernel(object);
   // Version 2 code objects, of ABI 0, have their metadata in another form.
@@ -55,10 +55,10 @@ void inspect_object(std::string_view object, DeviceImage& image, DeviceUnit& uni
 }
 
 std::optional<OffloadBundle> read_plain(std::string_view bytes) {
-  std::uint64_t at = kBundleMagic.size() + 8;
-  if (bytes.size() < at || !bytes.starts_with(kBundleMagic)) return std::nullopt;
+  std::uint64_t at = bundle_magic.size() + 8;
+  if (bytes.size() < at || !bytes.starts_with(bundle_magic)) return std::nullopt;
   const ByteView table(bytes);
-  const std::uint64_t count = table.u64(kBundleMagic.size());
+  const std::uint64_t count = table.u64(bundle_magic.size());
   if (count == 0) return std::nullopt;
 
   DeviceUnit unit{.format = DeviceFormat::offload_bundle};
@@ -70,7 +70,7 @@ std::optional<OffloadBundle> read_plain(std::string_view bytes) {
     const std::uint64_t size = table.u64(at + 8);
     const std::uint64_t id_size = table.u64(at + 16);
     at += 24;
-    if (offset > kLargestSize || size > kLargestSize || id_size == 0 ||
+    if (offset > largest_size || size > largest_size || id_size == 0 ||
         id_size > bytes.size() - at) {
       return std::nullopt;
     }
@@ -107,9 +107,9 @@ std::optional<OffloadBundle> read_compressed(std::string_view bytes) {
   const std::uint64_t plain_size = version == 1   ? header.u32(8)
                                    : version == 2 ? header.u32(12)
                                                   : header.u64(16);
-  if (size && (*size < header_size || *size > kLargestSize)) return std::nullopt;
+  if (size && (*size < header_size || *size > largest_size)) return std::nullopt;
 
-  const std::size_t wanted = std::min(plain_size, kBundleStart);
+  const std::size_t wanted = std::min(plain_size, bundle_start);
   const auto start =
       decompress_start(method == 0 ? Codec::zlib : Codec::zstd,
                        bytes.substr(0, size.value_or(bytes.size())).substr(header_size), wanted);
@@ -130,7 +130,7 @@ std::optional<OffloadBundle> read_compressed(std::string_view bytes) {
 }  // namespace
 
 std::optional<OffloadBundle> read_offload_bundle(std::string_view bytes) {
-  return bytes.starts_with(kCompressedBundleMagic) ? read_compressed(bytes) : read_plain(bytes);
+  return bytes.starts_with(compressed_bundle_magic) ? read_compressed(bytes) : read_plain(bytes);
 }
 
 }  // namespace kw

@@ -14,8 +14,8 @@
 
 namespace kw {
 
-inline constexpr std::string_view kBundleMagic = "__CLANG_OFFLOAD_BUNDLE__";
-inline constexpr std::string_view kCompressedBundleMagic = "CCOB";
+inline constexpr std::string_view bundle_magic = "__CLANG_OFFLOAD_BUNDLE__";
+inline constexpr std::string_view compressed_bundle_magic = "CCOB";
 
 struct OffloadBundle {
   DeviceUnit unit;

@@ -28,13 +28,14 @@ void edit_object(std::string& archive, std::uint64_t start, const ByteSource& ob
   const auto sections = object.read_array<Elf64_Shdr>(header.e_shoff, header.e_shnum);
   for (const Elf64_Shdr& table : sections) {
     if (table.sh_type != SHT_SYMTAB) continue;
-    const Elf64_Shdr& names = sections.at(table.sh_link);
+    require_range(table.sh_link, 1, sections.size());
+    const Elf64_Shdr& names = sections[table.sh_link];
     const ByteBuffer strings = object.read_bytes(names.sh_offset, names.sh_size);
     auto symbols = object.read_array<Elf64_Sym>(table.sh_offset, table.sh_size / sizeof(Elf64_Sym));
     for (Elf64_Sym& symbol : symbols)
       edit_symbol(symbol, imported.contains(string_at(strings, symbol.st_name)));
     const Bytes edited = bytes_of_records(std::span<const Elf64_Sym>(symbols));
-    std::copy(edited.begin(), edited.end(), &archive.at(start + table.sh_offset));
+    std::copy(edited.begin(), edited.end(), &archive[start + table.sh_offset]);
   }
 }
 

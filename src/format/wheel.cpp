@@ -8,8 +8,8 @@
 namespace kw {
 namespace {
 
-constexpr std::uint64_t kMaxMetadataSize = std::uint64_t{16} << 20;
-constexpr std::uint64_t kMaxRecordSize = std::uint64_t{128} << 20;
+constexpr std::uint64_t max_metadata_size = std::uint64_t{16} << 20;
+constexpr std::uint64_t max_record_size = std::uint64_t{128} << 20;
 
 [[noreturn]] void fail(const ZipReader& zip, const std::string& cause) {
   throw Error(format("{} is not a valid wheel", zip.path()), cause);
@@ -30,7 +30,7 @@ std::string find_dist_info(const ZipReader& zip) {
 MetadataFile read_metadata(const ZipReader& zip, const std::string& member) {
   const ZipEntry* entry = zip.find(member);
   if (entry == nullptr) fail(zip, format("{} is missing", member));
-  return MetadataFile(read_member(zip, *entry, kMaxMetadataSize));
+  return MetadataFile(read_member(zip, *entry, max_metadata_size));
 }
 
 }  // namespace
@@ -45,7 +45,7 @@ Wheel::Wheel(const fs::path& path)
 std::optional<std::vector<RecordRow>> Wheel::read_record() const {
   const ZipEntry* entry = zip_.find(dist_info_ + "/RECORD");
   if (entry == nullptr) return std::nullopt;
-  const std::string text = read_member(zip_, *entry, kMaxRecordSize);
+  const std::string text = read_member(zip_, *entry, max_record_size);
   try {
     return parse_record(text);
   } catch (const Error& error) {

@@ -11,17 +11,17 @@
 namespace kw {
 namespace {
 
-constexpr std::uint64_t kStoredPiece = std::uint64_t{256} << 10;
-constexpr std::size_t kRecentBytes = std::size_t{2} << 20;
-constexpr std::size_t kRecentPieces = 256;
-constexpr std::uint64_t kCheckpointsPerArchive = 1024;
-constexpr std::uint64_t kClosestCheckpoints = std::uint64_t{512} << 10;
+constexpr std::uint64_t stored_piece = std::uint64_t{256} << 10;
+constexpr std::size_t recent_bytes = std::size_t{2} << 20;
+constexpr std::size_t recent_pieces = 256;
+constexpr std::uint64_t checkpoints_per_archive = 1024;
+constexpr std::uint64_t closest_checkpoints = std::uint64_t{512} << 10;
 
 DeflateWalk walk_stored(const ByteSource& data, const ByteSink& sink) {
   DeflateWalk walk{.size = data.size(), .end_bit = data.size() * 8, .finished = true};
   ByteBuffer piece;
   for (std::uint64_t at = 0; at < data.size(); at += piece.size()) {
-    piece.resize(std::min(kStoredPiece, data.size() - at));
+    piece.resize(std::min(stored_piece, data.size() - at));
     data.read(at, piece);
     walk.crc = libdeflate_crc32(walk.crc, piece.data(), piece.size());
     if (sink) sink(piece);
@@ -32,7 +32,7 @@ DeflateWalk walk_stored(const ByteSource& data, const ByteSink& sink) {
 }  // namespace
 
 std::uint64_t checkpoint_spacing(const ZipReader& zip) {
-  return std::max(kClosestCheckpoints, zip.total_size() / kCheckpointsPerArchive);
+  return std::max(closest_checkpoints, zip.total_size() / checkpoints_per_archive);
 }
 
 void require_whole_member(const ZipEntry& entry, const DeflateWalk& walk) {
@@ -113,8 +113,8 @@ const MemberSource::Piece& MemberSource::piece_at(std::uint64_t offset) const {
     if (inflater_->finished()) throw Error("it is damaged", "it is shorter than its stated size");
     const Bytes bytes = inflater_->next();
     position_ += bytes.size();
-    if (bytes.empty() || position_ + kRecentBytes <= offset) continue;
-    while (recent_size_ > kRecentBytes || recent_.size() > kRecentPieces) {
+    if (bytes.empty() || position_ + recent_bytes <= offset) continue;
+    while (recent_size_ > recent_bytes || recent_.size() > recent_pieces) {
       recent_size_ -= recent_.front().bytes.size();
       recent_.pop_front();
     }

@@ -11,7 +11,7 @@ namespace kw {
 namespace {
 
 // Two bits can stand for a match of 258 bytes.
-constexpr std::uint64_t kBestDeflateRatio = 1032;
+constexpr std::uint64_t best_deflate_ratio = 1032;
 
 bool is_control(char c) {
   return static_cast<unsigned char>(c) < 0x20 || c == 0x7F;
@@ -41,7 +41,7 @@ std::string describe_truncation(const ByteSource& file) {
   while (at + sizeof(zip::LocalHeader) <= file.size()) {
     const auto header = file.read_record<zip::LocalHeader>(at);
     at += sizeof header;
-    if (header.signature != zip::LocalHeader::kSignature) break;
+    if (header.signature != zip::LocalHeader::magic) break;
     if (header.member.name_length > file.size() - at) break;
     last = text_of(file.read_bytes(at, header.member.name_length));
     at += last.size() + header.member.extra_length + header.member.compressed_size;
@@ -68,13 +68,13 @@ Directory find_directory(const ByteSource& file) {
   if (end_offset >= sizeof(zip::End64Locator) + sizeof(zip::End64)) {
     const auto locator =
         file.read_record<zip::End64Locator>(end_offset - sizeof(zip::End64Locator));
-    if (locator.signature == zip::End64Locator::kSignature) {
+    if (locator.signature == zip::End64Locator::magic) {
       if (locator.end_offset > end_offset - sizeof locator - sizeof(zip::End64)) {
         damaged("its ZIP64 end record is out of place");
       }
       end_offset = locator.end_offset;
       const auto end64 = file.read_record<zip::End64>(end_offset);
-      if (end64.signature != zip::End64::kSignature) damaged("its ZIP64 end record is missing");
+      if (end64.signature != zip::End64::magic) damaged("its ZIP64 end record is missing");
       directory = {end64.count, end64.directory_offset, end64.directory_size,
                    directory.unowned_bytes};
     }
@@ -83,9 +83,9 @@ Directory find_directory(const ByteSource& file) {
   if (directory.offset > end_offset || directory.size != end_offset - directory.offset) {
     damaged("its directory is not where its end record says");
   }
-  if (directory.count > ZipLimits::kMembers) {
+  if (directory.count > ZipLimits::most_members) {
     throw Error(format("it claims {} members", directory.count),
-                format("the limit is {}", ZipLimits::kMembers));
+                format("the limit is {}", ZipLimits::most_members));
   }
   return directory;
 }
@@ -94,10 +94,10 @@ Directory find_directory(const ByteSource& file) {
 void widen(std::string_view member, Bytes extra, std::initializer_list<std::uint64_t*> values) {
   Bytes wide;
   zip::for_each_extra(extra, [&](std::uint16_t id, Bytes data) {
-    if (id == zip::kZip64ExtraId) wide = data;
+    if (id == zip::zip64_extra_id) wide = data;
   });
   for (std::uint64_t* value : values) {
-    if (*value != zip::kSeeZip64) continue;
+    if (*value != zip::see_zip64) continue;
     if (wide.size() < 8) refuse(member, "its ZIP64 sizes are missing");
     *value = MemorySource(wide).read_record<std::uint64_t>(0);
     wide = wide.subspan(8);
@@ -105,11 +105,11 @@ void widen(std::string_view member, Bytes extra, std::initializer_list<std::uint
 }
 
 void require_plausible_sizes(const ZipEntry& entry) {
-  if (entry.size > ZipLimits::kMemberSize) {
+  if (entry.size > ZipLimits::largest_member) {
     refuse(entry.name, format("it claims {}, and the limit is {} GiB", format_size(entry.size),
-                              ZipLimits::kMemberSize >> 30));
+                              ZipLimits::largest_member >> 30));
   }
-  if (entry.deflated ? entry.size / kBestDeflateRatio > entry.compressed_size
+  if (entry.deflated ? entry.size / best_deflate_ratio > entry.compressed_size
                      : entry.size != entry.compressed_size) {
     refuse(entry.name,
            format("{} bytes cannot hold the {} that it claims", entry.compressed_size, entry.size));
@@ -120,7 +120,7 @@ void require_plausible_sizes(const ZipEntry& entry) {
 ZipEntry read_central_header(const ByteSource& file, std::uint64_t& at, ZipOddities& oddities) {
   const auto header = file.read_record<zip::CentralHeader>(at);
   const zip::MemberFields fields = header.member;
-  if (header.signature != zip::CentralHeader::kSignature) damaged("its directory is damaged");
+  if (header.signature != zip::CentralHeader::magic) damaged("its directory is damaged");
   const ByteBuffer rest =
       file.read_bytes(at + sizeof header, fields.name_length + fields.extra_length);
   at += sizeof header + rest.size() + header.comment_length;
@@ -130,7 +130,7 @@ ZipEntry read_central_header(const ByteSource& file, std::uint64_t& at, ZipOddit
                  .size = fields.size,
                  .compressed_size = fields.compressed_size,
                  .crc = fields.crc,
-                 .deflated = fields.method == zip::kDeflated,
+                 .deflated = fields.method == zip::method_deflate,
                  .flags = fields.flags,
                  .dos_time = fields.dos_time,
                  .version_made_by = header.version_made_by,
@@ -141,8 +141,8 @@ ZipEntry read_central_header(const ByteSource& file, std::uint64_t& at, ZipOddit
   require_safe_member_name(entry.name);
   widen(entry.name, entry.central_extra,
         {&entry.size, &entry.compressed_size, &entry.header_offset});
-  if ((entry.flags & zip::kFlagEncrypted) != 0) refuse(entry.name, "it is encrypted");
-  if (!entry.deflated && fields.method != zip::kStored) {
+  if ((entry.flags & zip::flag_encrypted) != 0) refuse(entry.name, "it is encrypted");
+  if (!entry.deflated && fields.method != zip::method_store) {
     refuse(entry.name, format("it uses compression method {}, not deflate", +fields.method));
   }
   require_plausible_sizes(entry);
@@ -159,7 +159,7 @@ std::uint64_t read_local_header(const ByteSource& file, ZipEntry& entry, std::ui
   claim(sizeof(zip::LocalHeader));
   const auto header = file.read_record<zip::LocalHeader>(entry.header_offset);
   const zip::MemberFields fields = header.member;
-  if (header.signature != zip::LocalHeader::kSignature) refuse(entry.name, "its header is missing");
+  if (header.signature != zip::LocalHeader::magic) refuse(entry.name, "its header is missing");
   claim(fields.name_length + fields.extra_length);
   claim(entry.compressed_size);
   const ByteBuffer rest = file.read_bytes(entry.header_offset + sizeof header,
@@ -168,9 +168,9 @@ std::uint64_t read_local_header(const ByteSource& file, ZipEntry& entry, std::ui
   entry.data_offset = entry.header_offset + sizeof header + rest.size();
 
   bool agrees = text_of(rest).substr(0, fields.name_length) == entry.name &&
-                fields.method == (entry.deflated ? zip::kDeflated : zip::kStored);
-  if ((fields.flags & zip::kFlagDataDescriptor) != 0) {
-    entry.flags |= zip::kFlagDataDescriptor;
+                fields.method == (entry.deflated ? zip::method_deflate : zip::method_store);
+  if ((fields.flags & zip::flag_data_descriptor) != 0) {
+    entry.flags |= zip::flag_data_descriptor;
     // 12 to 24 bytes, by whether it has a signature and 64-bit sizes.
     room -= std::min<std::uint64_t>(room, 24);
   } else {
@@ -207,7 +207,7 @@ std::string_view name_of(const ZipEntry* entry) {
 }  // namespace
 
 bool ZipEntry::has_data_descriptor() const {
-  return (flags & zip::kFlagDataDescriptor) != 0;
+  return (flags & zip::flag_data_descriptor) != 0;
 }
 
 void require_safe_member_name(std::string_view name) {
@@ -225,8 +225,9 @@ ZipReader::ZipReader(const fs::path& path) : file_(path) {
   try {
     const Directory directory = find_directory(file_);
     const SliceSource headers(file_, directory.offset, directory.size);
-    const std::uint64_t size_limit = std::clamp(file_.size() * ZipLimits::kExpansion,
-                                                ZipLimits::kFreeExpansion, ZipLimits::kTotalSize);
+    const std::uint64_t size_limit =
+        std::clamp(file_.size() * ZipLimits::most_expansion, ZipLimits::free_expansion,
+                   ZipLimits::largest_total);
     entries_.reserve(std::min(directory.count, directory.size / sizeof(zip::CentralHeader)));
     std::uint64_t at = 0;
     while (at < headers.size() && entries_.size() < directory.count) {

@@ -13,12 +13,12 @@ namespace kw {
 // An archive beyond these is refused unread. The largest real wheels hold some 50,000 members,
 // and expand about fourfold to under 10 GiB.
 struct ZipLimits {
-  static constexpr std::uint64_t kMembers = 1'000'000;
-  static constexpr std::uint64_t kMemberSize = std::uint64_t{64} << 30;
-  static constexpr std::uint64_t kTotalSize = std::uint64_t{256} << 30;
-  // Contents larger than kFreeExpansion may be at most kExpansion times the archive's size.
-  static constexpr std::uint64_t kFreeExpansion = std::uint64_t{16} << 30;
-  static constexpr std::uint64_t kExpansion = 100;
+  static constexpr std::uint64_t most_members = 1'000'000;
+  static constexpr std::uint64_t largest_member = std::uint64_t{64} << 30;
+  static constexpr std::uint64_t largest_total = std::uint64_t{256} << 30;
+  // Contents larger than free_expansion may be at most most_expansion times the archive's size.
+  static constexpr std::uint64_t free_expansion = std::uint64_t{16} << 30;
+  static constexpr std::uint64_t most_expansion = 100;
 };
 
 struct ZipEntry {

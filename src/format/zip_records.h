@@ -11,17 +11,16 @@ namespace kw::zip {
 
 static_assert(std::endian::native == std::endian::little);
 
-inline constexpr std::uint16_t kStored = 0;
-inline constexpr std::uint16_t kDeflated = 8;
+inline constexpr std::uint16_t method_store = 0;
+inline constexpr std::uint16_t method_deflate = 8;
 
-inline constexpr std::uint16_t kFlagEncrypted = 1U << 0;
-inline constexpr std::uint16_t kFlagDataDescriptor = 1U << 3;
-inline constexpr std::uint16_t kFlagUtf8 = 1U << 11;
+inline constexpr std::uint16_t flag_encrypted = 1U << 0;
+inline constexpr std::uint16_t flag_data_descriptor = 1U << 3;
+inline constexpr std::uint16_t flag_utf8 = 1U << 11;
 
 // A field with this value has its real one in a ZIP64 record.
-inline constexpr std::uint32_t kSeeZip64 = 0xFFFFFFFF;
-inline constexpr std::uint16_t kZip64ExtraId = 0x0001;
-inline constexpr std::uint32_t kDataDescriptorSignature = 0x08074B50;
+inline constexpr std::uint32_t see_zip64 = 0xFFFFFFFF;
+inline constexpr std::uint16_t zip64_extra_id = 0x0001;
 
 #pragma pack(push, 1)
 
@@ -39,14 +38,14 @@ struct MemberFields {
 };
 
 struct LocalHeader {
-  static constexpr std::uint32_t kSignature = 0x04034B50;
-  std::uint32_t signature = kSignature;
+  static constexpr std::uint32_t magic = 0x04034B50;
+  std::uint32_t signature = magic;
   MemberFields member;
 };
 
 struct CentralHeader {
-  static constexpr std::uint32_t kSignature = 0x02014B50;
-  std::uint32_t signature = kSignature;
+  static constexpr std::uint32_t magic = 0x02014B50;
+  std::uint32_t signature = magic;
   std::uint16_t version_made_by;
   MemberFields member;
   std::uint16_t comment_length;
@@ -57,8 +56,8 @@ struct CentralHeader {
 };
 
 struct End64 {
-  static constexpr std::uint32_t kSignature = 0x06064B50;
-  std::uint32_t signature = kSignature;
+  static constexpr std::uint32_t magic = 0x06064B50;
+  std::uint32_t signature = magic;
   std::uint64_t remaining_size = 44;
   std::uint16_t version_made_by = 45;
   std::uint16_t version_needed = 45;
@@ -71,16 +70,16 @@ struct End64 {
 };
 
 struct End64Locator {
-  static constexpr std::uint32_t kSignature = 0x07064B50;
-  std::uint32_t signature = kSignature;
+  static constexpr std::uint32_t magic = 0x07064B50;
+  std::uint32_t signature = magic;
   std::uint32_t disk;
   std::uint64_t end_offset;
   std::uint32_t disk_count = 1;
 };
 
 struct End {
-  static constexpr std::uint32_t kSignature = 0x06054B50;
-  std::uint32_t signature = kSignature;
+  static constexpr std::uint32_t magic = 0x06054B50;
+  std::uint32_t signature = magic;
   std::uint16_t disk;
   std::uint16_t directory_disk;
   std::uint16_t count_on_disk;

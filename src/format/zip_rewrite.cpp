@@ -12,9 +12,9 @@ namespace kw {
 namespace {
 
 // Each piece starts with an empty window, which at this size costs about a thousandth.
-constexpr std::uint64_t kPieceSize = std::uint64_t{1} << 20;
-constexpr std::uint64_t kLargestPiece = std::uint64_t{16} << 20;
-constexpr std::uint64_t kBytesInFlight = std::uint64_t{80} << 20;
+constexpr std::uint64_t usual_piece_size = std::uint64_t{1} << 20;
+constexpr std::uint64_t largest_piece = std::uint64_t{16} << 20;
+constexpr std::uint64_t bytes_in_flight = std::uint64_t{80} << 20;
 
 struct Piece {
   OutputMember* owner = nullptr;
@@ -38,7 +38,7 @@ struct PieceBytes {
 void cut_evenly(std::vector<Piece>& pieces, Piece whole) {
   const std::uint64_t end = whole.offset + whole.size;
   do {
-    whole.size = std::min(kPieceSize, end - whole.offset);
+    whole.size = std::min(usual_piece_size, end - whole.offset);
     pieces.push_back(whole);
     whole.offset += whole.size;
   } while (whole.offset < end);
@@ -56,11 +56,11 @@ void cut_member(std::vector<Piece>& pieces, OutputMember& member, bool may_reuse
     const std::uint64_t start = member.index[i].offset;
     const std::uint64_t end = next != nullptr ? std::min(next->offset, edit.size()) : edit.size();
     Piece piece{.owner = &member, .offset = start, .size = end - start, .from = &member.index[i]};
-    if (piece.size > kLargestPiece) {
+    if (piece.size > largest_piece) {
       piece.sequential = true;
       cut_evenly(pieces, piece);
     } else if (piece.size > 0) {
-      const std::uint64_t reach = start - std::min<std::uint64_t>(start, kDeflateWindow);
+      const std::uint64_t reach = start - std::min<std::uint64_t>(start, deflate_window);
       if (may_reuse && next != nullptr && !edit.touches(reach, next->offset)) {
         piece.reuse_until = next;
       }
@@ -122,7 +122,7 @@ class Rewriter {
     writer_->write(owner.entry.deflated ? bytes.compressed : bytes.plain);
     crc_ = crc32_combine(crc_, bytes.crc, static_cast<z_off_t>(piece.size));
     if (!piece.is_last()) return;
-    if (owner.entry.deflated) writer_->write(kDeflateEnd);
+    if (owner.entry.deflated) writer_->write(deflate_end);
     writer_->end_member(static_cast<std::uint32_t>(crc_));
   }
 
@@ -158,14 +158,14 @@ void write_members(const ZipReader& input, std::span<OutputMember> members, ZipW
     member.entry.compressed_size = member.edit ? 0 : member.member->compressed_size;
     cut_member(pieces, member, /*may_reuse=*/!level);
   }
-  std::uint64_t largest = kPieceSize;
+  std::uint64_t largest = usual_piece_size;
   for (const Piece& piece : pieces) {
     if (piece.owner->edit) largest = std::max(largest, piece.size);
   }
 
   // A piece is held both plain and compressed. The slots keep their buffers between pieces.
   std::vector<PieceBytes> slots(
-      std::min(kBytesInFlight / (2 * largest), std::uint64_t{4} * (threads + 1)));
+      std::min(bytes_in_flight / (2 * largest), std::uint64_t{4} * (threads + 1)));
   Rewriter rewriter(input, writer, level);
   const auto step = [&](auto method) {
     return [&, method](std::size_t i) { (rewriter.*method)(pieces[i], slots[i % slots.size()]); };

@@ -24,7 +24,7 @@ MemberScan scan_whole(const ZipReader& zip, const ZipEntry& entry) {
   ByteBuffer head;
   MemberScan scan;
   scan.index = stream_member(zip, entry, [&](Bytes piece) {
-    append(head, piece.first(std::min(piece.size(), kElfIdentitySize - head.size())));
+    append(head, piece.first(std::min(piece.size(), elf_identity_size - head.size())));
     hash.update(text_of(piece));
   });
   scan.elf = identify_elf(head);
@@ -68,7 +68,7 @@ MemberScan join_parts(const ZipReader& zip, const ZipEntry& entry, std::span<Par
 std::vector<Part> guess_parts(const ZipReader& zip, std::span<const ZipEntry* const> entries,
                               unsigned threads) {
   // A huge archive gets longer parts, so that their windows stay within the memory budget.
-  const std::uint64_t part_size = std::max(kScanPartSize, checkpoint_spacing(zip) * 2);
+  const std::uint64_t part_size = std::max(scan_part_size, checkpoint_spacing(zip) * 2);
   std::vector<Part> parts;
   for (std::size_t member = 0; member < entries.size(); ++member) {
     const std::uint64_t count = entries[member]->compressed_size / part_size;

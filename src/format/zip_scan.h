@@ -20,7 +20,7 @@ struct MemberScan {
 };
 
 // Members with at least twice this many compressed bytes are read in parts.
-inline constexpr std::uint64_t kScanPartSize = std::uint64_t{8} << 20;
+inline constexpr std::uint64_t scan_part_size = std::uint64_t{8} << 20;
 
 // One result for each entry. Throws, naming the member, if one has the wrong size or CRC.
 std::vector<MemberScan> scan_members(const ZipReader& zip, std::span<const ZipEntry* const> entries,

@@ -13,16 +13,16 @@
 namespace kw {
 namespace {
 
-constexpr std::uint16_t kUnicodePathExtraId = 0x7075;
-constexpr std::uint64_t kCopyBuffer = std::uint64_t{1} << 20;
+constexpr std::uint16_t unicode_path_extra_id = 0x7075;
+constexpr std::uint64_t copy_buffer = std::uint64_t{1} << 20;
 
 std::uint32_t narrow(std::uint64_t value) {
-  return static_cast<std::uint32_t>(std::min<std::uint64_t>(value, zip::kSeeZip64));
+  return static_cast<std::uint32_t>(std::min<std::uint64_t>(value, zip::see_zip64));
 }
 
 // The local header is sized before the compressed size is known, and deflate may expand a little.
 bool has_wide_sizes(const ZipEntry& entry) {
-  return std::max(entry.size + (entry.size / 64), entry.compressed_size) >= zip::kSeeZip64;
+  return std::max(entry.size + (entry.size / 64), entry.compressed_size) >= zip::see_zip64;
 }
 
 void append_extra(ByteBuffer& extra, std::uint16_t id, Bytes data) {
@@ -45,7 +45,7 @@ void drop_extras(ZipEntry& entry, const std::set<std::uint16_t>& ids) {
 ByteBuffer with_zip64(const std::vector<std::uint64_t>& values, Bytes others) {
   ByteBuffer extra;
   if (!values.empty()) {
-    append_extra(extra, zip::kZip64ExtraId, bytes_of_records<std::uint64_t>(values));
+    append_extra(extra, zip::zip64_extra_id, bytes_of_records<std::uint64_t>(values));
   }
   append(extra, others);
   return extra;
@@ -55,14 +55,14 @@ zip::MemberFields fields_of(const ZipEntry& entry, bool wide, Bytes extra) {
   if (std::max(entry.name.size(), extra.size()) > 0xFFFF) {
     throw Error(format("the header of member {} is too long", entry.name));
   }
-  const bool zip64 = wide || entry.header_offset >= zip::kSeeZip64;
+  const bool zip64 = wide || entry.header_offset >= zip::see_zip64;
   return {.version_needed = static_cast<std::uint16_t>(zip64 ? 45 : 20),
-          .flags = static_cast<std::uint16_t>(entry.flags & ~zip::kFlagDataDescriptor),
-          .method = entry.deflated ? zip::kDeflated : zip::kStored,
+          .flags = static_cast<std::uint16_t>(entry.flags & ~zip::flag_data_descriptor),
+          .method = entry.deflated ? zip::method_deflate : zip::method_store,
           .dos_time = entry.dos_time,
           .crc = entry.crc,
-          .compressed_size = wide ? zip::kSeeZip64 : narrow(entry.compressed_size),
-          .size = wide ? zip::kSeeZip64 : narrow(entry.size),
+          .compressed_size = wide ? zip::see_zip64 : narrow(entry.compressed_size),
+          .size = wide ? zip::see_zip64 : narrow(entry.size),
           .name_length = static_cast<std::uint16_t>(entry.name.size()),
           .extra_length = static_cast<std::uint16_t>(extra.size())};
 }
@@ -72,7 +72,7 @@ zip::MemberFields fields_of(const ZipEntry& entry, bool wide, Bytes extra) {
 void ZipWriter::begin_member(const ZipEntry& entry) {
   member_ = entry;
   // A second name in an extra field would outlive a renaming.
-  drop_extras(member_, {zip::kZip64ExtraId, kUnicodePathExtraId});
+  drop_extras(member_, {zip::zip64_extra_id, unicode_path_extra_id});
   member_.header_offset = position_;
   position_ += sizeof(zip::LocalHeader) + member_.name.size() + member_.local_extra.size();
   if (has_wide_sizes(member_)) position_ += sizeof(zip::ExtraHeader) + 16;
@@ -90,7 +90,7 @@ void ZipWriter::copy(const FileSource& from, std::uint64_t offset, std::uint64_t
     auto target = static_cast<off_t>(position_);
     const ssize_t copied =
         copy_file_range(from.file().descriptor(), &source, out_->descriptor(), &target, size, 0);
-    const std::uint64_t count = copied > 0 ? copied : std::min(size, kCopyBuffer);
+    const std::uint64_t count = copied > 0 ? copied : std::min(size, copy_buffer);
     if (copied > 0) {
       position_ += count;
     } else {
@@ -116,7 +116,7 @@ void ZipWriter::end_member(std::uint32_t crc) {
   append(local, local_extra);
   out_->write_at(member_.header_offset, text_of(local));
 
-  if (member_.header_offset >= zip::kSeeZip64) wide_values.push_back(member_.header_offset);
+  if (member_.header_offset >= zip::see_zip64) wide_values.push_back(member_.header_offset);
   const ByteBuffer central_extra = with_zip64(wide_values, member_.central_extra);
   const zip::CentralHeader central{.version_made_by = member_.version_made_by,
                                    .member = fields_of(member_, wide, central_extra),
@@ -132,7 +132,7 @@ void ZipWriter::end_member(std::uint32_t crc) {
 void ZipWriter::finish() {
   const std::uint64_t offset = position_;
   write(directory_);
-  if (count_ >= 0xFFFF || position_ >= zip::kSeeZip64) {
+  if (count_ >= 0xFFFF || position_ >= zip::see_zip64) {
     const zip::End64Locator locator{.end_offset = position_};
     write(bytes_of_record(zip::End64{.count_on_disk = count_,
                                      .count = count_,

@@ -9,8 +9,8 @@ namespace kw {
 
 std::vector<std::string> read_finding_codes(const Value& value) {
   std::vector<std::string> known;
-  known.reserve(kFindingKinds.size());
-  for (const FindingKind& kind : kFindingKinds) known.emplace_back(kind.code);
+  known.reserve(finding_kinds.size());
+  for (const FindingKind& kind : finding_kinds) known.emplace_back(kind.code);
   std::vector<std::string> codes = value.words();
   for (const std::string& code : codes) {
     if (std::ranges::find(known, code) != known.end()) continue;

@@ -176,9 +176,7 @@ void Config::add_variables(const Variables& variables) {
 }
 
 bool Config::Entry::reaches(const std::string& cell) const {
-  return select.empty() || std::ranges::any_of(select, [&](const std::string& glob) {
-           return matches_glob(glob, cell);
-         });
+  return select.empty() || matches_any(select, cell);
 }
 
 Settings Config::settings_for(const std::string& cell) const {

@@ -1,5 +1,7 @@
 #include "model/cpu_arch.h"
 
+#include <elf.h>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "base/variables.h"
@@ -22,6 +24,14 @@ CpuArch parse_cpu_arch(std::string_view text) {
 
 std::string cpu_arch_name(CpuArch cpu) {
   return cpu == CpuArch::x86_64 ? "x86_64" : "aarch64";
+}
+
+std::string cuda_target_name(CpuArch cpu) {
+  return cpu == CpuArch::x86_64 ? "x86_64-linux" : "sbsa-linux";
+}
+
+std::uint16_t elf_machine(CpuArch cpu) {
+  return cpu == CpuArch::x86_64 ? EM_X86_64 : EM_AARCH64;
 }
 
 CpuArch own_cpu_arch() {

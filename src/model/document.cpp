@@ -1,11 +1,10 @@
 #include "model/document.h"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
 
 #include "base/embedded.h"
 #include "base/text.h"
+#include "model/toml_parser.h"
 
 namespace kw {
 namespace {

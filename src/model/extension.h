@@ -88,7 +88,4 @@ WheelReach reach_of(const std::vector<Extension>& extensions, const PythonVersio
 // "cuda", "rocm", "dtk", "musa" or "cpu"; "hip" is ROCm and DTK. Empty for any other word.
 std::vector<Vendor> vendors_named(std::string_view word);
 
-// Splits at white space as a shell does, minding quotes and backslashes.
-std::vector<std::string> split_flags(std::string_view text);
-
 }  // namespace kw

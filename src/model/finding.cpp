@@ -35,10 +35,6 @@ void sort_findings(Findings& findings) {
   std::ranges::stable_sort(findings, {}, &Finding::severity);
 }
 
-std::string summarize(const Error& error) {
-  return error.cause().empty() ? error.what() : format("{}: {}", error.what(), error.cause());
-}
-
 std::string name_some(const std::vector<std::string>& names, std::size_t limit) {
   if (names.size() <= limit) return join(names, ", ");
   return format("{} and {} more", join(std::span(names).first(limit), ", "), names.size() - limit);
@@ -51,7 +47,7 @@ std::string findings_manual() {
       "Codes are stable. Errors fail the command, and `--strict` fails on warnings too.\n"
       "[check.md](check.md) tells how to ignore a code.\n";
   std::string_view group;
-  for (const FindingKind& kind : kFindingKinds) {
+  for (const FindingKind& kind : finding_kinds) {
     if (kind.group != group) {
       group = kind.group;
       text += format("\n## {}\n\n| Code | Severity | Meaning | Hint |\n|---|---|---|---|\n", group);

@@ -11,12 +11,12 @@
 
 namespace kw {
 
-// A code from kFindingKinds. Any other does not compile.
+// A code from finding_kinds. Any other does not compile.
 class FindingCode {
  public:
   consteval FindingCode(const char* code)
-      : kind_(&kFindingKinds.at(std::ranges::find(kFindingKinds, code, &FindingKind::code) -
-                                kFindingKinds.begin())) {}
+      : kind_(&finding_kinds.at(std::ranges::find(finding_kinds, code, &FindingKind::code) -
+                                finding_kinds.begin())) {}
   const FindingKind& kind() const { return *kind_; }
 
  private:
@@ -46,8 +46,6 @@ std::size_t count_findings(const Findings& findings, Severity severity);
 // The gravest first, and otherwise as they were.
 void sort_findings(Findings& findings);
 
-// An error's message and cause, as one line.
-std::string summarize(const Error& error);
 // "a, b, c and 7 more": a list short enough for a message.
 std::string name_some(const std::vector<std::string>& names, std::size_t limit = 3);
 

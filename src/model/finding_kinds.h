@@ -19,7 +19,7 @@ struct FindingKind {
   std::string_view hint;
 };
 
-inline constexpr auto kFindingKinds = std::to_array<FindingKind>({
+inline constexpr auto finding_kinds = std::to_array<FindingKind>({
     {"GPUs", "gpu-unsupported", Severity::error,
      "A library has no cubin, PTX or code object for a GPU that was asked for. A note if the GPU "
      "is only one of the defaults of `build`.",

@@ -93,12 +93,7 @@ std::optional<Obstacle> choose_torch_index(Cell& cell) {
 }
 
 std::optional<Obstacle> project_obstacle(const Cell& cell, const Project& project) {
-  // The patch version is not known yet, so either end of the series will do.
-  const auto admits = [&](unsigned patch) {
-    return project.requires_python.contains(
-        Version::parse(format("3.{}.{}", cell.python.minor, patch)));
-  };
-  if (!admits(0) && !admits(99)) {
+  if (!cell.python.is_allowed_by(project.requires_python)) {
     return Obstacle{format("the project requires Python {}", project.requires_python),
                     "use such a Python"};
   }

@@ -9,7 +9,7 @@
 namespace kw {
 namespace {
 
-constexpr CpuArch kCpus[] = {CpuArch::x86_64, CpuArch::aarch64};
+constexpr CpuArch known_cpus[] = {CpuArch::x86_64, CpuArch::aarch64};
 
 // "GLIBC_2.34" is family GLIBC and number 2.34. "GLIBC_PRIVATE" has no number.
 std::pair<std::string, std::optional<Version>> split_version(const std::string& version) {
@@ -71,7 +71,7 @@ struct PolicyTable {
       const std::string& name = row.at("name").string();
       if (const Value* alias = row.find("alias")) names_by_alias[alias->string()] = name;
       PlatformTag tag = parse_numbered_tag(name).value();
-      for (const CpuArch cpu : kCpus) {
+      for (const CpuArch cpu : known_cpus) {
         Policy& policy = latest[{tag.libc, cpu}];
         tag.cpu = cpu;
         policy.tag = tag;
@@ -112,7 +112,7 @@ std::string PlatformTag::str() const {
 }
 
 std::optional<CpuArch> cpu_of_tag(std::string_view tag) {
-  for (const CpuArch cpu : kCpus) {
+  for (const CpuArch cpu : known_cpus) {
     if (tag.ends_with("_" + cpu_arch_name(cpu))) return cpu;
   }
   return std::nullopt;
@@ -136,8 +136,7 @@ std::optional<Libc> libc_of_elf(const ElfFile& elf) {
 }
 
 bool is_c_library(const std::string& soname) {
-  return std::ranges::any_of(table().c_library,
-                             [&](const std::string& glob) { return matches_glob(glob, soname); });
+  return matches_any(table().c_library, soname);
 }
 
 PlatformNeeds PlatformNeeds::of(const ByteSource& file, const ElfFile& elf) {

@@ -33,8 +33,7 @@ std::vector<const Provider*> rows_naming(const std::string& soname) {
   }();
   std::vector<const Provider*> rows;
   for (const Provider& row : table) {
-    const auto names_it = [&](const std::string& glob) { return matches_glob(glob, soname); };
-    if (std::ranges::any_of(row.libraries, names_it)) rows.push_back(&row);
+    if (matches_any(row.libraries, soname)) rows.push_back(&row);
   }
   return rows;
 }

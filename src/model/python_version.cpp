@@ -33,6 +33,11 @@ PythonVersion PythonVersion::parse(std::string_view text) {
   return *version;
 }
 
+bool PythonVersion::is_allowed_by(const Specifiers& specifiers) const {
+  return specifiers.contains(Version::parse(format("3.{}.0", minor))) ||
+         specifiers.contains(Version::parse(format("3.{}.99", minor)));
+}
+
 std::string PythonVersion::str() const {
   return format("3.{}{}", minor, free_threaded ? "t" : "");
 }

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "model/version.h"
+
 namespace kw {
 
 struct PythonVersion {
@@ -20,6 +22,9 @@ struct PythonVersion {
   std::string str() const;
   // "cp313t".
   std::string tag() const;
+
+  // Whether the first or a late patch release of the series meets a Requires-Python.
+  bool is_allowed_by(const Specifiers& specifiers) const;
 
   auto operator<=>(const PythonVersion&) const = default;
 };

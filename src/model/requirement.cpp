@@ -119,6 +119,7 @@ std::optional<Requirement> Requirement::try_parse(std::string_view text) {
   }
   text = trim(text.substr(0, end));
   if (has_url) {
+    if (text.empty() || text.starts_with(';')) return std::nullopt;
     requirement.url = text;
     return requirement;
   }

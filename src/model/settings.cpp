@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/program.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/key_tables.h"
@@ -203,6 +204,10 @@ std::vector<Key> make_keys() {
 }
 
 }  // namespace
+
+fs::path Settings::cache_folder() const {
+  return cache_dir.empty() ? default_cache_dir() : cache_dir;
+}
 
 const std::vector<Key>& all_keys() {
   static const std::vector<Key> keys = make_keys();

@@ -68,6 +68,9 @@ struct Settings {
   OverlaySettings overlay;
   ClusterSettings cluster;
   BackendSettings backend;
+
+  // `cache_dir`, or else the default one.
+  fs::path cache_folder() const;
 };
 
 struct Key {

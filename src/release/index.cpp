@@ -23,7 +23,7 @@ IndexState open_index(const fs::path& folder, const WheelSet& set) {
   for (const fs::path& page : pages) {
     if (!is_file(page)) continue;
     throw Error(format("{} would be overwritten", page),
-                format("{} has no {} to tell what that page lists", folder, kIndexStateName),
+                format("{} has no {} to tell what that page lists", folder, index_state_name),
                 "restore that file, or give --index a folder of its own");
   }
   return {};
@@ -89,7 +89,7 @@ std::size_t stage_index(WheelSet& set, const std::string& url, Publication& publ
     if (entry.url.empty()) publication.add_copy(path, set.wheels[i].path, entry.sha256);
     publication.add_page(path.native() + ".metadata", set.wheels[i].metadata);
   }
-  publication.add_page(kIndexStateName, format_index_state(state));
+  publication.add_page(index_state_name, format_index_state(state));
   add_simple_pages(state, publication);
   publication.add_page("index.html", render_page(state));
   return state.wheels.size() - before;

@@ -10,7 +10,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kSchema = 1;
+constexpr int schema_number = 1;
 
 std::string text_of(const Json& json, const char* key) {
   const Json& value = json.at(key);
@@ -110,18 +110,14 @@ Json wheel_json(const ReleasedWheel& wheel) {
   return json;
 }
 
-std::string compact_json(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 std::optional<IndexState> read_index_state(const fs::path& folder) {
-  const fs::path path = folder / kIndexStateName;
+  const fs::path path = folder / index_state_name;
   if (!is_file(path)) return std::nullopt;
   const std::string text = read_file(path);
   Json json;
   try {
     json = Json::parse(text);
-    if (json.at("schema").get<int>() <= kSchema) {
+    if (json.at("schema").get<int>() <= schema_number) {
       IndexState state{text_of(json, "url")};
       for (const Json& wheel : json.at("wheels")) state.wheels.push_back(read_wheel(wheel));
       return state;
@@ -130,16 +126,17 @@ std::optional<IndexState> read_index_state(const fs::path& folder) {
     throw Error(format("{} is damaged", path), error.what(),
                 "restore it from where the index is served; it lists all earlier releases");
   }
-  throw Error(format("{} is of a later kernelwheel", path),
-              format("its format is {}, and this one reads {}", json["schema"].dump(), kSchema),
-              "update kernelwheel");
+  throw Error(
+      format("{} is of a later kernelwheel", path),
+      format("its format is {}, and this one reads {}", json["schema"].dump(), schema_number),
+      "update kernelwheel");
 }
 
 std::string format_index_state(const IndexState& state) {
   std::vector<std::string> lines;
   lines.reserve(state.wheels.size());
   for (const ReleasedWheel& wheel : state.wheels) lines.push_back(compact_json(wheel_json(wheel)));
-  return format("{{\"schema\":{},\"url\":{},\"wheels\":[\n{}\n]}}\n", kSchema,
+  return format("{{\"schema\":{},\"url\":{},\"wheels\":[\n{}\n]}}\n", schema_number,
                 compact_json(or_null(state.url)), join(lines, ",\n"));
 }
 

@@ -15,7 +15,7 @@
 
 namespace kw {
 
-constexpr const char* kIndexStateName = "kernelwheel-index.json";
+constexpr const char* index_state_name = "kernelwheel-index.json";
 
 struct IndexState {
   // Where the index is served, without a final slash; empty if nobody said.
@@ -28,7 +28,5 @@ std::optional<IndexState> read_index_state(const fs::path& folder);
 std::string format_index_state(const IndexState& state);
 
 nlohmann::ordered_json wheel_json(const ReleasedWheel& wheel);
-// On one line. Bytes that are not UTF-8 are replaced.
-std::string compact_json(const nlohmann::ordered_json& json);
 
 }  // namespace kw

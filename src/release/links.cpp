@@ -6,17 +6,12 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/url.h"
 
 namespace kw {
 
 std::string quote_path(std::string_view path) {
-  std::string quoted;
-  for (const char letter : path) {
-    const auto byte = static_cast<unsigned char>(letter);
-    const bool is_plain = std::isalnum(byte) != 0 || contains("-._~/", {&letter, 1});
-    quoted += is_plain ? std::string(1, letter) : format("%{:02X}", byte);
-  }
-  return quoted;
+  return percent_encoded(path, "/");
 }
 
 std::string file_url(const fs::path& path) {

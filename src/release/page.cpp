@@ -21,7 +21,7 @@ using Json = nlohmann::ordered_json;
 using Wheels = std::vector<const ReleasedWheel*>;
 
 // The script puts the page's own address in its place.
-constexpr const char* kOwnAddress = "INDEX_URL";
+constexpr const char* own_address = "INDEX_URL";
 
 // Many wheels have the same findings and GPUs, so the page holds each such value once.
 class SharedValues {
@@ -105,7 +105,7 @@ Json page_data(const IndexState& state) {
   for (const ReleasedWheel& wheel : state.wheels)
     projects[wheel.project][wheel.version.without_local()].push_back(&wheel);
   const std::set<PythonVersion> pythons = known_pythons(state);
-  const std::string url = state.url.empty() ? kOwnAddress : state.url;
+  const std::string url = state.url.empty() ? own_address : state.url;
   SharedValues shared;
   Json releases = Json::array();
   for (auto& [project, versions] : projects) {

@@ -71,16 +71,8 @@ void Publication::add_page(const fs::path& path, std::string_view text) {
 void Publication::add_copy(const fs::path& path, const fs::path& source,
                            const std::string& sha256) {
   if (already_holds(path, sha256)) return;
-  const File input = File::open_to_read(source);
   const File output = create(path);
-  std::string buffer(std::min<std::uint64_t>(input.size() + 1, 1U << 20U), '\0');
-  Sha256 hash;
-  while (const std::size_t count = input.read(buffer)) {
-    const std::string_view piece(buffer.data(), count);
-    hash.update(piece);
-    output.write(piece);
-  }
-  if (hash.digest().hex() != sha256) {
+  if (copy_hashed(source, output).hex() != sha256) {
     throw Error(format("{} changed after it was checked", source), {},
                 "let the build finish, then release again");
   }

@@ -10,7 +10,7 @@
 namespace kw {
 namespace {
 
-constexpr std::string_view kNameLetters = "abcdefghijklmnopqrstuvwxyz0123456789._-+!";
+constexpr std::string_view wheel_name_letters = "abcdefghijklmnopqrstuvwxyz0123456789._-+!";
 
 // Installers rank by ABI, then by Python, then by platform, and last by the build tag.
 auto preference(const ReleasedWheel& wheel) {
@@ -33,7 +33,7 @@ ReleasedWheel ReleasedWheel::named(const std::string& file_name) {
   wheel.project = canonical_package_name(wheel.name.distribution);
   const auto version = Version::try_parse(wheel.name.version);
   if (!version || wheel.project.empty() || wheel.project.find_first_of("+!") != std::string::npos ||
-      to_lower(file_name).find_first_not_of(kNameLetters) != std::string::npos) {
+      to_lower(file_name).find_first_not_of(wheel_name_letters) != std::string::npos) {
     throw Error(format("{} is not the name of a wheel", file_name),
                 version ? "it has characters that no project's name or tag has"
                         : format("{} is not a version", wheel.name.version),
@@ -57,9 +57,7 @@ bool ReleasedWheel::serves(const PythonVersion& python,
                            const std::optional<Version>& full_version) const {
   if (!tags_admit(name, python)) return false;
   const Specifiers allowed = Specifiers::try_parse(requires_python).value_or(Specifiers());
-  if (full_version) return allowed.contains(full_version->base());
-  return allowed.contains(Version::parse(format("3.{}.0", python.minor))) ||
-         allowed.contains(Version::parse(format("3.{}.99", python.minor)));
+  return full_version ? allowed.contains(full_version->base()) : python.is_allowed_by(allowed);
 }
 
 bool ReleasedWheel::serves(CpuArch cpu) const {

@@ -114,7 +114,7 @@ Selection select_wheel(const SelectRequest& request) {
   const std::optional<IndexState> state = read_index_state(request.index);
   if (!state) {
     throw Error(format("{} is not an index", request.index),
-                format("it is no folder with a {}", kIndexStateName),
+                format("it is no folder with a {}", index_state_name),
                 "name the folder of `release --index`, or one with a copy of that file");
   }
   Selection selection;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "release/links.h"
 
@@ -13,18 +14,18 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Wheels = std::vector<const ReleasedWheel*>;
 
-constexpr const char* kApiVersion = "1.1";
+constexpr const char* api_version = "1.1";
 
 std::string html_page(const std::string& title, const std::string& links) {
   return format(
       "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
       "<meta name=\"pypi:repository-version\" content=\"{0}\">\n<title>{1}</title>\n</head>\n"
       "<body>\n<h1>{1}</h1>\n{2}</body>\n</html>\n",
-      kApiVersion, escape_html(title), links);
+      api_version, escape_html(title), links);
 }
 
 Json json_page() {
-  return {{"meta", {{"api-version", kApiVersion}}}};
+  return {{"meta", {{"api-version", api_version}}}};
 }
 
 std::string link_to(const ReleasedWheel& wheel) {

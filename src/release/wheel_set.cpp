@@ -13,12 +13,12 @@ namespace kw {
 namespace {
 
 // A check spreads one wheel over the cores by itself; a few at once hide its serial parts.
-constexpr unsigned kWheelsAtOnce = 4;
+constexpr unsigned wheels_at_once = 4;
 
 bool is_searched(const fs::path& folder, const WheelSetRequest& request) {
   std::error_code ignored;
   return fs::is_directory(fs::symlink_status(folder, ignored)) &&
-         !is_file(folder / kIndexStateName) &&
+         !is_file(folder / index_state_name) &&
          std::ranges::none_of(request.skipped_folders, [&](const fs::path& skipped) {
            return fs::equivalent(folder, skipped, ignored);
          });
@@ -196,7 +196,7 @@ WheelSet examine_wheels(const WheelSetRequest& request) {
       read_metadata(candidate);
       return false;
     } catch (const Error& error) {
-      set.findings.push_back(make_finding("archive-damaged", candidate.path, summarize(error)));
+      set.findings.push_back(make_finding("archive-damaged", candidate.path, error.summary()));
       return true;
     }
   });
@@ -207,7 +207,7 @@ WheelSet examine_wheels(const WheelSetRequest& request) {
   require_one_version(set);
   leave_out_unplanned(request, set);
   require_every_cell(request.cells, set);
-  parallel_for(set.wheels.size(), std::min(cpu_count(), kWheelsAtOnce),
+  parallel_for(set.wheels.size(), std::min(cpu_count(), wheels_at_once),
                [&](std::size_t i) { inspect(set.wheels[i]); });
   require_recorded_bytes(set);
   merge_copies(set);

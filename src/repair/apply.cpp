@@ -10,7 +10,7 @@
 namespace kw {
 namespace {
 
-constexpr std::uint64_t kMaxSbomSize = std::uint64_t{4} << 20;
+constexpr std::uint64_t max_sbom_size = std::uint64_t{4} << 20;
 
 // Installers rewrite "#!python" to the environment's interpreter.
 std::string launcher_for(const std::string& member) {
@@ -56,11 +56,11 @@ void move_script(const BinaryPlan& step, FileEdit edit, WheelDraft& draft) {
 }
 
 void add_sbom(const Wheel& wheel, const RepairPlan& plan, const fs::path& root, WheelDraft& draft) {
-  const std::string name = wheel.dist_info() + "/" + kSbomMember;
+  const std::string name = wheel.dist_info() + "/" + sbom_member;
   const ZipEntry* earlier = wheel.zip().find(name);
   const std::string text =
       make_sbom(wheel.name(), plan,
-                earlier != nullptr ? read_member(wheel.zip(), *earlier, kMaxSbomSize) : "", root);
+                earlier != nullptr ? read_member(wheel.zip(), *earlier, max_sbom_size) : "", root);
   (earlier != nullptr ? draft.member(name) : draft.add(name, 0644)).set_text(text);
 }
 

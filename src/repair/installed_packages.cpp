@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "format/install_path.h"
 #include "format/metadata_file.h"
 #include "format/record.h"
@@ -19,12 +20,13 @@ using Spellings = std::map<std::string, fs::path>;
 
 InstalledPackage package(const std::string& type, const std::string& name,
                          const std::string& version) {
-  return {name, version, format("pkg:{}/{}@{}", type, purl_escape(name), purl_escape(version))};
+  return {name, version,
+          format("pkg:{}/{}@{}", type, percent_encoded(name), percent_encoded(version))};
 }
 
 std::string distribution_id(const fs::path& root) {
   for (const std::string& line : split_lines(try_read_file(root / "etc/os-release").value_or(""))) {
-    if (line.starts_with("ID=")) return purl_escape(replace_all(line.substr(3), "\"", ""));
+    if (line.starts_with("ID=")) return percent_encoded(replace_all(line.substr(3), "\"", ""));
   }
   return "linux";
 }
@@ -141,16 +143,6 @@ Owners find_owners(const std::set<fs::path>& files, const fs::path& root) {
   ask_apk(root, wanted, owners);
   ask_rpm(root, wanted, owners);
   return owners;
-}
-
-std::string purl_escape(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = std::isalnum(byte) != 0 || contains(".-_~", std::string_view(&c, 1));
-    escaped += plain ? std::string(1, c) : format("%{:02X}", byte);
-  }
-  return escaped;
 }
 
 }  // namespace kw

@@ -38,7 +38,4 @@ std::optional<std::string> path_below_site_packages(const fs::path& path);
 std::map<fs::path, InstalledPackage> find_owners(const std::set<fs::path>& files,
                                                  const fs::path& root);
 
-// Escapes one part of a package URL.
-std::string purl_escape(std::string_view text);
-
 }  // namespace kw

@@ -12,7 +12,7 @@ namespace kw {
 namespace {
 
 // As in the kernel; it also ends a cycle of links.
-constexpr int kMaxLinks = 40;
+constexpr int max_links = 40;
 
 // It stands in for a library at link time, like the toolkit's stubs/libcuda.so.
 bool is_stub(const fs::path& file) {
@@ -80,7 +80,7 @@ fs::path LibrarySearch::real_path(const fs::path& path) const {
   const fs::path inside = path.lexically_relative(*sysroot_);
   std::deque<fs::path> steps(inside.begin(), inside.end());
   fs::path real = *sysroot_;
-  for (int links = 0; !steps.empty() && links <= kMaxLinks;) {
+  for (int links = 0; !steps.empty() && links <= max_links;) {
     const fs::path step = steps.front();
     steps.pop_front();
     if (step == "..") {

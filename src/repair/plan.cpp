@@ -13,11 +13,11 @@
 namespace kw {
 namespace {
 
-constexpr std::size_t kNameHashDigits = 8;
+constexpr std::size_t name_hash_digits = 8;
 
 // libfoo.so.1.2 becomes libfoo-0123abcd.so.1.2, so that it cannot clash with another wheel's copy.
 std::string hashed_name(const std::string& name, const Digest& digest) {
-  const std::string suffix = "-" + digest.hex().substr(0, kNameHashDigits);
+  const std::string suffix = "-" + digest.hex().substr(0, name_hash_digits);
   const std::string stem = name.substr(0, name.find('.'));
   return stem.ends_with(suffix) ? name : stem + suffix + name.substr(stem.size());
 }
@@ -178,7 +178,7 @@ std::vector<LibraryDecision> library_decisions(const Resolution& resolution) {
         decision.member = resolution.binaries[*link.target].member;
       } else {
         for (const std::string& folder : link.folders) {
-          decision.folders.push_back(fs::path(folder).lexically_relative(kSitePackages));
+          decision.folders.push_back(fs::path(folder).lexically_relative(site_packages_path));
         }
       }
       const std::tuple key(link.name, link.source, decision.member + decision.file.native());

@@ -6,7 +6,7 @@ namespace kw {
 namespace {
 
 // Long lists of binaries say nothing more than their first few.
-constexpr std::size_t kLimitsShown = 3;
+constexpr std::size_t limits_shown = 3;
 
 bool is_routine(const LibraryDecision& library) {
   return library.source == LibrarySource::system || library.source == LibrarySource::wheel;
@@ -14,11 +14,11 @@ bool is_routine(const LibraryDecision& library) {
 
 std::string limit_lines(const std::vector<std::string>& limits) {
   std::string text;
-  for (std::size_t i = 0; i < std::min(limits.size(), kLimitsShown); ++i) {
+  for (std::size_t i = 0; i < std::min(limits.size(), limits_shown); ++i) {
     text += format("  no older tag: {}\n", limits[i]);
   }
-  if (limits.size() > kLimitsShown) {
-    text += format("  no older tag: and {} more binaries\n", limits.size() - kLimitsShown);
+  if (limits.size() > limits_shown) {
+    text += format("  no older tag: and {} more binaries\n", limits.size() - limits_shown);
   }
   return text;
 }

@@ -8,7 +8,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kSchema = 1;
+constexpr int schema_number = 1;
 
 const char* source_name(LibrarySource source) {
   switch (source) {
@@ -46,7 +46,7 @@ Json to_json(const std::vector<LibraryDecision>& libraries) {
 }
 
 std::string document(const Json& wheels, const Json& fields = Json::object()) {
-  Json all = {{"schema", kSchema}};
+  Json all = {{"schema", schema_number}};
   all.update(fields);
   all["wheels"] = wheels;
   return dump_json(all);

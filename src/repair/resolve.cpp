@@ -13,10 +13,6 @@
 namespace kw {
 namespace {
 
-bool matches_any(const std::vector<std::string>& globs, const std::string& text) {
-  return std::ranges::any_of(globs, [&](const auto& glob) { return matches_glob(glob, text); });
-}
-
 template <class T>
 void extend(std::vector<T>& list, const std::vector<T>& more) {
   for (const T& item : more) {

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/program.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "model/requirement.h"
 #include "repair/installed_packages.h"
 
@@ -49,7 +50,8 @@ std::string make_sbom(const WheelName& wheel, const RepairPlan& plan, const std:
   // Without the local label, which `retag` may change.
   const std::string version = wheel.version.substr(0, wheel.version.find('+'));
   const std::string name = canonical_package_name(wheel.distribution);
-  const std::string purl = format("pkg:pypi/{}@{}", purl_escape(name), purl_escape(version));
+  const std::string purl =
+      format("pkg:pypi/{}@{}", percent_encoded(name), percent_encoded(version));
   const Json subject = {
       {"type", "library"}, {"bom-ref", purl}, {"name", name}, {"version", version}, {"purl", purl}};
   const Json tool = {{"name", "kernelwheel"}, {"version", own_version()}};

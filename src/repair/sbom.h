@@ -8,7 +8,7 @@
 namespace kw {
 
 // Below the .dist-info folder.
-inline constexpr const char* kSbomMember = "sboms/kernelwheel.cdx.json";
+inline constexpr const char* sbom_member = "sboms/kernelwheel.cdx.json";
 
 // Adds to `earlier`, the text that an earlier repair wrote, if any. Packages are looked up in the
 // system below `root`. The result names no path of this machine and no time.

@@ -11,7 +11,7 @@ namespace kw {
 namespace {
 
 // A few hundredths of a second.
-constexpr std::uint64_t kSmallMembersBudget = std::uint64_t{32} << 20;
+constexpr std::uint64_t small_members_budget = std::uint64_t{32} << 20;
 
 std::vector<const ZipEntry*> all_entries(const ZipReader& zip) {
   std::vector<const ZipEntry*> entries;
@@ -115,7 +115,7 @@ std::vector<MemberScan> scan_small_members(const ZipReader& zip, unsigned thread
   std::size_t count = 0;
   for (std::uint64_t total = 0; count < entries.size(); ++count) {
     total += entries[count]->size;
-    if (total > kSmallMembersBudget) break;
+    if (total > small_members_budget) break;
   }
   entries.resize(count);
   std::vector<MemberScan> found = scan_members(zip, entries, threads);

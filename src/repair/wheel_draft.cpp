@@ -16,8 +16,8 @@ namespace kw {
 namespace {
 
 // SHA-256 and writing are serial, and bound the speed long before this; each thread costs memory.
-constexpr unsigned kMaxThreads = 16;
-constexpr std::uint16_t kMadeOnUnix = (3U << 8) | 20;
+constexpr unsigned max_threads = 16;
+constexpr std::uint16_t made_on_unix = (3U << 8) | 20;
 
 const std::string& name_of(const OutputMember& member) {
   return member.entry.name;
@@ -26,7 +26,7 @@ const std::string& name_of(const OutputMember& member) {
 }  // namespace
 
 WriteOptions WriteOptions::for_folder(const fs::path& folder) {
-  WriteOptions options{.folder = folder, .threads = std::min(cpu_count(), kMaxThreads)};
+  WriteOptions options{.folder = folder, .threads = std::min(cpu_count(), max_threads)};
   if (const auto text = own_variable("SOURCE_DATE_EPOCH")) {
     options.time = parse_number(*text);
     if (!options.time) {
@@ -69,9 +69,9 @@ OutputMember& WheelDraft::add(const std::string& name, std::uint32_t permissions
   changed_ = true;
   const bool is_ascii = std::ranges::all_of(name, [](char c) { return (c & 0x80) == 0; });
   const ZipEntry entry{.name = name,
-                       .flags = is_ascii ? std::uint16_t{0} : zip::kFlagUtf8,
+                       .flags = is_ascii ? std::uint16_t{0} : zip::flag_utf8,
                        .dos_time = wheel_->zip().find(wheel_->dist_info() + "/WHEEL")->dos_time,
-                       .version_made_by = kMadeOnUnix,
+                       .version_made_by = made_on_unix,
                        .external_attributes = (S_IFREG | permissions) << 16};
   // The wheel format recommends .dist-info at the end.
   auto place = members_.end();

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/sha256.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "model/image_table.h"
 #include "model/placeholders.h"
 #include "toolchain/container_variables.h"

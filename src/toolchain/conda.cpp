@@ -5,6 +5,7 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "toolchain/pip_settings.h"
 #include "toolchain/python.h"
 #include "toolchain/uv.h"
@@ -18,13 +19,6 @@ const std::string& subdir_of(CpuArch cpu) {
   return conda_table().at("subdirs").at(cpu_arch_name(cpu)).string();
 }
 
-// Both installers end with their account of a failure.
-std::string last_lines(std::string_view output) {
-  std::vector<std::string> lines = split_any(trim(output), "\n");
-  if (lines.size() > 8) lines.erase(lines.begin(), lines.end() - 8);
-  return hide_credentials(join(lines, "\n"));
-}
-
 std::string logged_errors(const Json& answer) {
   std::string text;
   for (const Json& entry : answer.value("log_history", Json::array())) {
@@ -36,19 +30,8 @@ std::string logged_errors(const Json& answer) {
 
 // A part of a URL, as a quoted word of a netrc file.
 std::string netrc_word(std::string_view text) {
-  std::string word = "\"";
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    char c = text[at];
-    const std::string digits(text.substr(at + 1, 2));
-    if (c == '%' && digits.size() == 2 &&
-        digits.find_first_not_of("0123456789abcdefABCDEF") == std::string::npos) {
-      c = static_cast<char>(std::stoi(digits, nullptr, 16));
-      at += 2;
-    }
-    if (c == '"' || c == '\\') word += '\\';
-    word += c;
-  }
-  return word + '"';
+  const std::string plain = replace_all(percent_decoded(text), "\\", "\\\\");
+  return format("\"{}\"", replace_all(plain, "\"", "\\\""));
 }
 
 // micromamba copies a package's URL, password and all, into its cache and into the prefix.
@@ -140,7 +123,7 @@ void Conda::run_rattler(const std::vector<std::string>& arguments,
   with_channel.set("KERNELWHEEL_CHANNEL", source_.channel);
   const ProcessResult result =
       log_.run({.argv = argv, .variables = with_channel, .cwd = private_.path()});
-  if (!result.ok()) throw Error("py-rattler failed", last_lines(result.out));
+  if (!result.ok()) throw Error("py-rattler failed", last_words(result.out));
 }
 
 std::vector<CondaPackage> Conda::solve_with_micromamba(const std::vector<std::string>& specs,
@@ -170,7 +153,7 @@ std::vector<CondaPackage> Conda::solve_with_micromamba(const std::vector<std::st
   }
   if (result.ok() && !packages.empty()) return packages;
   log_.note(failure);
-  throw Error("micromamba failed", last_lines(failure));
+  throw Error("micromamba failed", last_words(failure));
 }
 
 std::vector<CondaPackage> Conda::solve(const std::vector<std::string>& specs, CpuArch cpu,
@@ -211,7 +194,7 @@ void Conda::install(const std::vector<CondaPackage>& packages, CpuArch cpu,
   std::vector<std::string> argv = micromamba_create(cpu, prefix);
   argv.insert(argv.end(), {"--quiet", "--file", list});
   const ProcessResult result = log_.run({.argv = argv, .variables = source_.variables});
-  if (!result.ok()) throw Error("micromamba failed", last_lines(result.out));
+  if (!result.ok()) throw Error("micromamba failed", last_words(result.out));
 }
 
 }  // namespace kw

@@ -28,13 +28,6 @@ std::string platform_option(CpuArch cpu) {
   return cpu == CpuArch::x86_64 ? "--platform=linux/amd64" : "--platform=linux/arm64";
 }
 
-std::string last_words(const std::string& output) {
-  constexpr std::ptrdiff_t most = 6;
-  std::vector<std::string> lines = split_any(output, "\r\n");
-  lines.erase(lines.begin(), lines.end() - std::min(most, std::ssize(lines)));
-  return hide_credentials(join(lines, "\n"));
-}
-
 ContainerEngine::ContainerEngine(const std::string& name) {
   const auto program = find_program(name);
   if (!program) throw Error(format("{} is not on PATH", name));
@@ -59,7 +52,7 @@ ContainerEngine ContainerEngine::find(const std::string& wanted) {
     try {
       return ContainerEngine(name);
     } catch (const Error& error) {
-      faults.push_back(error.within("").cause());
+      faults.push_back(error.summary());
     }
   }
   throw Error("there is no container engine to build in", join(faults, "; "),

@@ -56,7 +56,5 @@ class ContainerEngine {
 
 // "--platform=linux/arm64".
 std::string platform_option(CpuArch cpu);
-// The end of what an engine or a container printed, for an error's cause.
-std::string last_words(const std::string& output);
 
 }  // namespace kw

@@ -16,8 +16,7 @@ namespace {
 bool is_portable(const fs::path& program, CpuArch cpu) {
   const FileSource source(program);
   const auto identity = identify_elf(source);
-  if (!identity || identity->machine != (cpu == CpuArch::x86_64 ? EM_X86_64 : EM_AARCH64))
-    return false;
+  if (!identity || identity->machine != elf_machine(cpu)) return false;
   const ElfFile elf = read_elf(source);
   const auto is_everywhere = [](const std::string& library) {
     return std::ranges::count(split_list("libc libm libdl librt libpthread libutil libgcc_s"),

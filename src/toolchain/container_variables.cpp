@@ -1,10 +1,10 @@
 #include "toolchain/container_variables.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/secret_name.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "toolchain/pip_settings.h"
 
 namespace kw {
@@ -23,26 +23,9 @@ Variables matching(const Variables& variables, const std::vector<std::string>& g
   for (const auto& [name, value] : variables) {
     // A shell can set no other name.
     if (matches_glob("[0-9]*", name) || matches_glob("*[!A-Za-z0-9_]*", name)) continue;
-    const auto names_it = [&name = name](const std::string& glob) {
-      return matches_glob(glob, name);
-    };
-    if (std::ranges::any_of(globs, names_it)) chosen.set(name, value);
+    if (matches_any(globs, name)) chosen.set(name, value);
   }
   return chosen;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::string_view digits = text.substr(at + 1, 2);
-    unsigned char byte = 0;
-    const bool is_escape =
-        text[at] == '%' && digits.size() == 2 &&
-        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
-    plain += is_escape ? static_cast<char>(byte) : text[at];
-    if (is_escape) at += 2;
-  }
-  return plain;
 }
 
 // An index or a mirror may be a folder of this machine.

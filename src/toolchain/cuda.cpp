@@ -37,10 +37,6 @@ fs::path root_of(const fs::path& nvcc, const Variables& variables) {
 
 }  // namespace
 
-std::string cuda_target_name(CpuArch cpu) {
-  return cpu == CpuArch::x86_64 ? "x86_64-linux" : "sbsa-linux";
-}
-
 std::optional<InstalledToolkit> examine_cuda_toolkit(const fs::path& root,
                                                      const Variables& variables) {
   // "Cuda compilation tools, release 13.0, V13.0.88"

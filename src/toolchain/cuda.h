@@ -27,9 +27,6 @@ struct InstalledToolkit {
   std::optional<fs::path> driver_stub() const;
 };
 
-// The folder below `targets` that has a CPU's libraries.
-std::string cuda_target_name(CpuArch cpu);
-
 // Nothing unless the folder has a working bin/nvcc.
 std::optional<InstalledToolkit> examine_cuda_toolkit(const fs::path& root,
                                                      const Variables& variables);

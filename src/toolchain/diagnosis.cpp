@@ -13,7 +13,7 @@ namespace {
 
 Finding from_error(FindingCode code, const std::string& member, const Error& error,
                    Severity at_most = Severity::error) {
-  Finding finding = make_finding(code, member, summarize(error), at_most);
+  Finding finding = make_finding(code, member, error.summary(), at_most);
   if (!error.hint().empty()) finding.hint = error.hint();
   return finding;
 }

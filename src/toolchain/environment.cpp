@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/sha256.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "model/cpu_arch.h"
 
 namespace kw {

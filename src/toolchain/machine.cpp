@@ -13,9 +13,9 @@
 namespace kw {
 namespace {
 
-constexpr unsigned kOldestPython = 8;
-constexpr unsigned kNewestPython = 16;
-constexpr unsigned kFirstFreeThreaded = 13;
+constexpr unsigned oldest_python = 8;
+constexpr unsigned newest_python = 16;
+constexpr unsigned first_free_threaded = 13;
 
 // Empty unless it runs and succeeds.
 std::string output_of(const std::vector<std::string>& argv, const Variables& variables) {
@@ -27,13 +27,6 @@ std::string output_of(const std::vector<std::string>& argv, const Variables& var
   }
 }
 
-std::string first_version(std::string_view text) {
-  for (const std::string& word : split_any(text, " \t\n,:\"-")) {
-    if (parse_number(word.substr(0, 1)) && contains(word, ".")) return word;
-  }
-  return {};
-}
-
 std::vector<FoundProgram> find_other_toolkits(const Variables& variables) {
   std::vector<FoundProgram> found;
   for (const GpuVendor* vendor : {&rocm_vendor(), &dtk_vendor(), &musa_vendor()}) {
@@ -43,7 +36,7 @@ std::vector<FoundProgram> find_other_toolkits(const Variables& variables) {
         found.push_back({title.substr(0, title.find(' ')), installed.full_version, installed.root});
       }
     } catch (const Error& error) {
-      print_warning(error.within("").cause());
+      print_warning(error.summary());
     }
   }
   return found;
@@ -71,9 +64,9 @@ std::vector<HostCompiler> find_compilers(const Variables& variables) {
 
 std::vector<Interpreter> find_pythons(const Variables& variables) {
   std::vector<PythonVersion> versions;
-  for (unsigned minor = kOldestPython; minor <= kNewestPython; ++minor) {
+  for (unsigned minor = oldest_python; minor <= newest_python; ++minor) {
     versions.push_back({minor, false});
-    if (minor >= kFirstFreeThreaded) versions.push_back({minor, true});
+    if (minor >= first_free_threaded) versions.push_back({minor, true});
   }
   std::vector<std::optional<Interpreter>> found(versions.size());
   parallel_for(versions.size(), cpu_count(),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/links.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "format/elf_symbols.h"
@@ -9,17 +10,6 @@
 
 namespace kw {
 namespace {
-
-// Also by the name without a version, which the packages on PyPI lack. The first of a name stays.
-void link_libraries(const fs::path& from, const fs::path& folder) {
-  for (const fs::path& file : list_folder(from)) {
-    const std::string name = file.filename();
-    for (const std::string& link : {name, name.substr(0, name.find(".so.")) + ".so"}) {
-      if ((link == name || contains(name, ".so.")) && !fs::exists(folder / link))
-        replace_link(file, folder / link);
-    }
-  }
-}
 
 void link_packages(const fs::path& site_packages, const fs::path& folder) {
   for (const fs::path& package : list_folder(site_packages / "nvidia"))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/links.h"
 #include "base/text.h"
 #include "format/elf_symbols.h"
 #include "format/static_archive.h"

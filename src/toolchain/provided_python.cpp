@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/embedded.h"
+#include "base/links.h"
 #include "base/text.h"
 
 namespace kw {

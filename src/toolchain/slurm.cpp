@@ -1,18 +1,15 @@
 #include "toolchain/slurm.h"
 
-#include <fcntl.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/url.h"
 
 namespace kw {
 namespace {
@@ -37,46 +34,6 @@ std::string output_of(const Process& process, const std::string& failure, const 
               hint);
 }
 
-// An argv or an envp, made before fork() as the child must not allocate.
-class WordArray {
- public:
-  explicit WordArray(std::vector<std::string> words) : words_(std::move(words)) {
-    for (std::string& word : words_) pointers_.push_back(word.data());
-    pointers_.push_back(nullptr);
-  }
-  char* const* get() const { return pointers_.data(); }
-
- private:
-  std::vector<std::string> words_;
-  std::vector<char*> pointers_;
-};
-
-// Starts a process that runs `command` once `lifeline` has no writer, holding `kept` till the end.
-pid_t start_guard(const std::vector<std::string>& command, const File& lifeline, const File& kept) {
-  std::vector<std::string> assignments;
-  for (const auto& [name, value] : without_filters()) assignments.push_back(name + "=" + value);
-  const WordArray argv(command);
-  const WordArray envp(assignments);
-  const File nothing = File::open("/dev/null", O_WRONLY);
-  const pid_t pid = fork();
-  if (pid < 0) throw Error::system("cannot start the process that guards Slurm's jobs", errno);
-  if (pid > 0) return pid;
-  // Out of the reach of the terminal's Ctrl-C.
-  setsid();
-  dup2(lifeline.descriptor(), STDIN_FILENO);
-  dup2(nothing.descriptor(), STDOUT_FILENO);
-  dup2(nothing.descriptor(), STDERR_FILENO);
-  dup2(kept.descriptor(), 3);
-  fcntl(3, F_SETFD, 0);
-  if (syscall(SYS_close_range, 4U, ~0U, 0U) != 0) {
-    for (int descriptor = 4; descriptor < 4096; ++descriptor) close(descriptor);
-  }
-  char byte = 0;
-  TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1));
-  execve(argv.get()[0], argv.get(), envp.get());
-  _exit(127);
-}
-
 fs::path slurm_program(const std::string& name) {
   if (const auto program = find_program(name)) return *program;
   throw Error("Slurm cannot be used here", format("{} is not on PATH", name),
@@ -97,16 +54,11 @@ SlurmJobs::SlurmJobs(std::string name, const FileLock& lock) : name_(std::move(n
   output_of(
       {.argv = selecting("scancel"), .variables = without_filters(), .timeout = answer_seconds},
       "Slurm does not answer", "see whether `squeue` works here");
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error::system("cannot make a pipe", errno);
-  const File reader(ends[0], "a pipe");
-  lifeline_ = File(ends[1], "a pipe");
-  guard_ = start_guard(selecting("scancel"), reader, lock.file());
-}
-
-SlurmJobs::~SlurmJobs() {
-  lifeline_ = File();
-  TEMP_FAILURE_RETRY(waitpid(guard_, nullptr, 0));
+  const auto cancel = [argv = selecting("scancel"), variables = without_filters()] {
+    replace_process(argv, variables);
+  };
+  if (!guard_.emplace(cancel, &lock.file()).is_watching())
+    throw Error::system("cannot start the process that guards Slurm's jobs", errno);
 }
 
 std::vector<std::string> SlurmJobs::selecting(const std::string& program) const {

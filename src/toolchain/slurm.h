@@ -2,10 +2,12 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/variables.h"
 
 namespace kw {
@@ -28,9 +30,6 @@ class SlurmJobs {
   // Cancels any that an earlier run left. The guard keeps `lock` until its work is done, so that it
   // cannot cancel the jobs of the lock's next holder.
   SlurmJobs(std::string name, const FileLock& lock);
-  SlurmJobs(const SlurmJobs&) = delete;
-  SlurmJobs& operator=(const SlurmJobs&) = delete;
-  ~SlurmJobs();
 
   // Returns the array's id. The jobs get `variables`.
   std::string submit(const std::vector<std::string>& options, const fs::path& script,
@@ -42,8 +41,7 @@ class SlurmJobs {
   std::vector<std::string> selecting(const std::string& program) const;
 
   std::string name_;
-  File lifeline_;
-  int guard_ = -1;
+  std::optional<Guard> guard_;
 };
 
 }  // namespace kw

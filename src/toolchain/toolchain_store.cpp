@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "base/program.h"
 #include "base/sha256.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/url.h"
 
 namespace kw {
 namespace {
@@ -59,8 +59,7 @@ void announce(const std::string& title, const std::string& channel,
 }  // namespace
 
 ToolchainStore::ToolchainStore(const Settings& settings, Variables variables, ToolchainPins pins)
-    : folder_(fs::weakly_canonical(
-          (settings.cache_dir.empty() ? default_cache_dir() : settings.cache_dir) / "toolchains")),
+    : folder_(fs::weakly_canonical(settings.cache_folder() / "toolchains")),
       source_{settings.toolchains.conda_channel, folder_ / "packages", std::move(variables)},
       pins_(std::move(pins)) {
   if (source_.channel.empty()) source_.channel = conda_table().at("channel").string();
@@ -73,9 +72,9 @@ FileLock ToolchainStore::lock() const {
                        "conda's GCC and nvcc write their own paths into commands unquoted",
                        "choose a --cache-dir without spaces or punctuation");
   }
-  if (auto held = FileLock::try_acquire(folder_ / "lock")) return std::move(*held);
-  print(Stream::err, "waiting for another run to install a toolchain\n");
-  return FileLock::acquire(folder_ / "lock");
+  return FileLock::acquire_telling(folder_ / "lock", [] {
+    print(Stream::err, "waiting for another run to install a toolchain\n");
+  });
 }
 
 fs::path ToolchainStore::keep(const std::string& role, const std::string& key,
@@ -123,19 +122,11 @@ Provided ToolchainStore::provide(const ProvideRequest& request) const {
     if (!error.hint().empty()) throw;
     throw Error(
         format("{} cannot be provided from {}", request.title, hide_credentials(source_.channel)),
-        error.within("").cause(), "check the network, or set conda-channel to a mirror");
+        error.summary(), "check the network, or set conda-channel to a mirror");
   }
   // Only now, so that a choice which cannot be installed is not kept.
   if (is_new) write_file(solution, join(part.packages, "\n"));
   return part;
-}
-
-void replace_link(const fs::path& target, const fs::path& link) {
-  make_folders(link.parent_path());
-  std::error_code error;
-  fs::remove(link, error);
-  fs::create_symlink(target, link, error);
-  if (error) throw Error::system(format("cannot make the link {}", link), error.value());
 }
 
 void run_logged(const Log& log, const std::vector<std::string>& argv) {

@@ -66,8 +66,6 @@ class ToolchainStore {
   ToolchainPins pins_;
 };
 
-// Replaces whatever is at `link`, and makes its folder if need be.
-void replace_link(const fs::path& target, const fs::path& link);
 // Runs a step of an adaptation, and throws with its output if it fails.
 void run_logged(const Log& log, const std::vector<std::string>& argv);
 

@@ -83,7 +83,7 @@ void check_copies(const fs::path& site, const LoadedLibraries& loaded, Findings&
 }  // namespace
 
 void check_torch_libraries(const TorchInstallation& torch, Findings& findings) {
-  InstalledLibraries libraries({}, own_cpu_arch() == CpuArch::x86_64 ? EM_X86_64 : EM_AARCH64);
+  InstalledLibraries libraries({}, elf_machine(own_cpu_arch()));
   LoadedLibraries loaded;
   for (const char* name : {"libtorch_global_deps.so", "libtorch_python.so"}) {
     const fs::path path = torch.site_packages / "torch/lib" / name;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/program.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "toolchain/pip_settings.h"
 #include "toolchain/python.h"
 

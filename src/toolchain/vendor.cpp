@@ -131,8 +131,11 @@ std::string printed_version(const std::vector<std::string>& argv, std::string_vi
   if (!is_executable(argv[0])) return {};
   const ProcessResult result = run_process({.argv = argv, .variables = variables, .timeout = 60});
   const std::size_t at = result.out.find(marker);
-  if (at == std::string::npos) return {};
-  for (const std::string& word : split_any(result.out.substr(at), " \t\r\n,:\"-+")) {
+  return at == std::string::npos ? "" : first_version(result.out.substr(at));
+}
+
+std::string first_version(std::string_view text) {
+  for (const std::string& word : split_any(text, " \t\r\n,:\"-+")) {
     if (parse_number(word.substr(0, 1)) && contains(word, ".")) return word;
   }
   return {};

@@ -91,6 +91,8 @@ std::optional<InstalledToolkit> find_default_toolkit(const Variables& variables)
 // Throws if it is not installed.
 InstalledToolkit require_vendor_toolkit(const Toolkit& wanted, const Variables& variables);
 
+// The first dotted number in it; empty if there is none.
+std::string first_version(std::string_view text);
 // The first dotted number that a program prints after `marker`; empty if it does not run.
 std::string printed_version(const std::vector<std::string>& argv, std::string_view marker,
                             const Variables& variables);

@@ -112,6 +112,7 @@ def test_an_error_of_nvcc_is_found_too(build, project):
         ({"before": "raise RuntimeError('no luck')"}, "cause: RuntimeError: no luck"),
         ({"config": "require = ['tiny/_C*.so', 'tiny/data/*']"}, "tiny/data/*"),
         ({"files": {"tiny/__init__.py": "import absent"}}, "No module named 'absent'"),
+        ({"files": {"tiny/__init__.py": "import absent"}}, "dependencies, or to test-requires"),
         ({"files": {"tiny/__init__.py": "import os; os.abort()"}}, "import tiny: SIGABRT"),
         ({"files": {"tiny/__init__.py": "", "csrc/answer.c": "int other;"}}, "answer"),
         ({"config": "test-command = 'echo went wrong; exit 3'"}, "exited with 3: went wrong"),

@@ -167,3 +167,11 @@ def test_an_sdist(build, project, tmp_path):
     with tarfile.open(sdist, "w:gz") as archive:
         archive.add(project, "tiny-1.0")
     assert "link tiny/secret leads outside" in build(project=sdist, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("files", "hint"), [({}, "set source-root"), ({"PKG-INFO": ""}, "some sdists lack files")]
+)
+def test_a_missing_source_gets_the_likely_hint(build, project, files, hint):
+    make_project(project, before="run('cc', '-c', 'csrc/absent.c')", files=files)
+    assert hint in build(status=1).stderr

@@ -35,6 +35,7 @@ def cells_of(tmp_path, body):
 #include <{"sys/time.h" if minor < 13 else "errno.h"}>
 struct PyFrame {{ char bytes[{minor}]; }};
 typedef char wrapperbase[{minor}];
+float PyFloat_Half();
 """
         write(cell.python, {"Python.h": header, f"only{minor}.h": ""})
         write(cell.site, PACKAGES)
@@ -54,7 +55,7 @@ def command(cell, compiler, *flags):
 )
 def test_a_file_that_only_uses_tensors_is_compiled_once(tmp_path, compiler):
     body = 'const char* text = "Tell PyTorch.";\nint value() { return torch::Tensor().size(); }'
-    first, second = cells_of(tmp_path, body)
+    first, second = cells_of(tmp_path, f"{body}\nfloat half;")
     assert first.run(*command(first, *compiler)) == ["compiled"]
     for env in [{}, {}, {"KERNELWHEEL_CACHE_VERIFY": "1"}]:
         assert second.run(*command(second, *compiler), env=env) == ["shared"]

@@ -16,3 +16,7 @@ def test_version_goes_to_stdout(kernelwheel):
 
 def test_no_command_is_wrong_usage(kernelwheel):
     assert "needs a command" in kernelwheel(status=2).stderr
+
+
+def test_the_backends_own_command_is_not_offered(kernelwheel):
+    assert "backend" not in kernelwheel("--help").stdout.split()

@@ -69,6 +69,22 @@ def test_a_torch_extension(init):
     assert config["torch"][0].startswith("2.")
 
 
+def test_a_library_that_only_links_cuda_and_has_switches(init, project):
+    setup = """
+        major = os.environ.get("MY_CUDA_MAJOR")
+        home, debug = os.getenv('CUDA_HOME'), os.environ["MY_DEBUG"]
+        Extension("hook", ["hook.cpp"], libraries=["cuda", "cudart"])
+    """
+    config = init({"setup.py": setup})
+    assert (config["toolkit"][0][:5], "environment" in config) == ("cuda-", False)
+    assert "left unset: MY_CUDA_MAJOR, MY_DEBUG.\n" in (project / "kernelwheel.toml").read_text()
+
+
+def test_an_sdist_must_be_unpacked(kernelwheel, project):
+    write(project, {"a-1.tar.gz": ""})
+    assert "must be unpacked" in kernelwheel("init", project / "a-1.tar.gz", status=2).stderr
+
+
 def test_a_cmake_project(init):
     cmake = 'set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "")\n'
     config = init({"pyproject.toml": "", "CMakeLists.txt": cmake, "src/a.cu": ""})

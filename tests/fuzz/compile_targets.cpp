@@ -1,13 +1,12 @@
 #include "base/text.h"
 #include "build/first_error.h"
+#include "compile/declarations.h"
 #include "compile/depfile.h"
-#include "compile/entry.h"
 #include "compile/host_probe.h"
 #include "compile/line_markers.h"
 #include "compile/nvcc_plan.h"
-#include "compile/products.h"
+#include "compile/python_use.h"
 #include "compile/source_scan.h"
-#include "compile/team_cache.h"
 #include "compile/words.h"
 #include "targets.h"
 
@@ -33,6 +32,12 @@ void source(std::string_view input) {
   rename_line_markers(input, [](const std::string& path) { return "/" + path; });
 }
 
+void preprocessed(std::string_view input) {
+  judge_python_use(input);
+  without_bindings(input);
+  split_declarations(input);
+}
+
 void nvcc_plan(std::string_view input) {
   const NvccPlan plan = parse_nvcc_plan(input, {});
   for (std::size_t i = 0; i < plan.steps.size(); ++i) {
@@ -46,26 +51,11 @@ void compiler_output(std::string_view input) {
   parse_host_probe(input);
 }
 
-void cache_entry(std::string_view input) {
-  open_entry({}, input);
-  require(open_entry({}, seal_entry({}, input)) == input, "an entry reads back");
-  Products::decode(input);
-}
-
-void team_address(std::string_view input) {
-  parse_team_address(input).str();
-}
-
 }  // namespace
 
 Targets compile_targets() {
-  return {{"command-line", command_line},
-          {"depfile", depfile},
-          {"source", source},
-          {"nvcc-plan", nvcc_plan},
-          {"compiler-output", compiler_output},
-          {"cache-entry", cache_entry},
-          {"team-address", team_address}};
+  return {
+      {"compiler", each<command_line, depfile, source, preprocessed, nvcc_plan, compiler_output>}};
 }
 
 }  // namespace kw::fuzz

@@ -4,6 +4,7 @@
 #include "format/elf_symbols.h"
 #include "format/fatbin.h"
 #include "format/offload_bundle.h"
+#include "format/static_archive.h"
 #include "format/wheel.h"
 #include "format/zip_member.h"
 #include "targets.h"
@@ -13,9 +14,12 @@ namespace {
 
 // Of output; more would only be slow.
 constexpr std::uint64_t most_bytes = 1U << 20U;
+// Over two of deflate's windows.
+constexpr std::uint64_t most_inflated = 70'000;
 
 void zip(std::string_view input) {
-  const fs::path path = as_file("p-1-py3-none-any.whl", input);
+  const char* name = "p-1-py3-none-any.whl";
+  const fs::path path = folder_with({name}, input) / name;
   const ZipReader reader(path);
   for (const ZipEntry& entry : reader.entries()) {
     std::string whole;
@@ -34,9 +38,10 @@ void deflate_stream(std::string_view input) {
   bool finished = false;
   accepts([&] {
     const auto keep = [&](Bytes piece) { append(ours, piece); };
-    finished = walk_deflate(source, {}, {.max_size = most_bytes, .spacing = 4096}, keep).finished;
+    finished =
+        walk_deflate(source, {}, {.max_size = most_inflated, .spacing = 4096}, keep).finished;
   });
-  const auto zlibs = zlib_inflate(bytes_of(input), most_bytes);
+  const auto zlibs = zlib_inflate(bytes_of(input), most_inflated);
   require(finished == zlibs.has_value(), "we take just the streams that zlib takes");
   require(!finished || ours == *zlibs, "we inflate as zlib does");
   guess_checkpoint(source, input.size() / 2);
@@ -58,6 +63,10 @@ void elf(std::string_view input) {
   read_elf(MemorySource(patched));
 }
 
+void static_archive(std::string_view input) {
+  with_symbols_imported(std::string(input), {"answer"});
+}
+
 std::string scan_in_pieces(std::string_view input, std::size_t piece) {
   DeviceScanner scanner;
   for (std::size_t at = 0; at < input.size(); at += piece) scanner.feed(input.substr(at, piece));
@@ -76,9 +85,9 @@ void device_code(std::string_view input) {
 }
 
 void fatbin(std::string_view input) {
-  if (!fatbin_size(input) || input.size() < kFatbinHeaderSize) return;
+  if (!fatbin_size(input) || input.size() < fatbin_header_size) return;
   DeviceUnit unit;
-  const std::string_view entry = input.substr(kFatbinHeaderSize);
+  const std::string_view entry = input.substr(fatbin_header_size);
   const auto size = read_fatbin_entry(entry, entry.size(), unit);
   require(!size || (*size > 0 && *size <= entry.size()), "an entry fits its room");
 }
@@ -87,36 +96,13 @@ void offload_bundle(std::string_view input) {
   read_offload_bundle(input);
 }
 
-void record(std::string_view input) {
-  const std::vector<RecordRow> rows = parse_record(input);
-  require(accepts([&] { require(parse_record(format_record(rows)) == rows, "RECORD reads back"); }),
-          "a RECORD that we wrote is valid");
-}
-
-void metadata(std::string_view input) {
-  MetadataFile file{std::string(input)};
-  const std::vector<std::string> names = file.all("Name");
-  file.set("Version", {"2.0"});
-  require(file.all("version") == std::vector<std::string>{"2.0"}, "a header reads back");
-  require(file.all("Name") == names, "other headers stay");
-}
-
-void wheel_name(std::string_view input) {
-  require(WheelName::parse(input).str() == input, "a name reads back");
-}
-
 }  // namespace
 
 Targets format_targets() {
   return {{"zip", zip},
           {"deflate", deflate_stream},
-          {"elf", elf},
-          {"device-code", device_code},
-          {"fatbin", fatbin},
-          {"offload-bundle", offload_bundle},
-          {"record", record},
-          {"metadata", metadata},
-          {"wheel-name", wheel_name}};
+          {"elf", each<elf, static_archive>},
+          {"device-code", each<device_code, fatbin, offload_bundle>}};
 }
 
 }  // namespace kw::fuzz

@@ -14,6 +14,7 @@ Targets::mapped_type chosen_target() {
   Targets targets = format_targets();
   targets.merge(model_targets());
   targets.merge(compile_targets());
+  targets.merge(file_targets());
   const auto name = own_variable("FUZZ_TARGET");
   if (name && targets.contains(*name)) return targets.at(*name);
   for (const auto& target : targets) std::puts(target.first.c_str());
@@ -33,10 +34,13 @@ void require(bool holds, const char* property) {
   std::abort();
 }
 
-fs::path as_file(const std::string& name, std::string_view bytes) {
+fs::path folder_with(std::initializer_list<const char*> names, std::string_view bytes) {
   static const TempDir folder;
-  File::open(folder.path() / name, O_WRONLY | O_CREAT | O_TRUNC).write(bytes);
-  return folder.path() / name;
+  for (const char* name : names) {
+    make_folders((folder.path() / name).parent_path());
+    File::open(folder.path() / name, O_WRONLY | O_CREAT | O_TRUNC).write(bytes);
+  }
+  return folder.path();
 }
 
 }  // namespace kw::fuzz

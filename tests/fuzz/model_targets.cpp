@@ -1,10 +1,18 @@
 #include "base/text.h"
 #include "base/units.h"
-#include "model/config.h"
+#include "base/url.h"
+#include "build/secrets.h"
+#include "check/stack_claims.h"
+#include "compile/team_cache.h"
+#include "format/wheel.h"
+#include "model/cell_groups.h"
+#include "model/flags.h"
+#include "model/gpu_catalog.h"
+#include "model/placeholders.h"
 #include "model/policy.h"
-#include "model/project.h"
 #include "model/requirement.h"
 #include "targets.h"
+#include "toolchain/conda.h"
 
 namespace kw::fuzz {
 namespace {
@@ -39,21 +47,48 @@ void spelling(std::string_view input) {
   require_normal_form<PlatformTag>(input);
   parse_size(input);
   parse_number(input);
+  read_label(input);
+  accepts([&] { Shard::parse(input); });
+  accepts([&] { split_flags(input); });
+  accepts([&] { fill_in_command(input, {{"out", "a b"}}); });
+  parse_gpu_list(input);
 }
 
-void config(std::string_view input) {
-  const fs::path file = as_file("pyproject.toml", input);
-  accepts([&] { Project::load(file.parent_path()); });
-  Config::load({.project = file.parent_path()}).settings_for("cp312-cu130-x86_64");
+void url(std::string_view input) {
+  require(percent_decoded(percent_encoded(input)) == input, "an escaped text reads back");
+  percent_decoded(input);
+  shown_value("", std::string(input));
+  cc::parse_team_address(input).str();
+}
+
+void conda_package(std::string_view input) {
+  const std::string line = CondaPackage::parse(input).str();
+  require(CondaPackage::parse(line).str() == line, "a package reads back");
+}
+
+void record(std::string_view input) {
+  const std::vector<RecordRow> rows = parse_record(input);
+  require(accepts([&] { require(parse_record(format_record(rows)) == rows, "RECORD reads back"); }),
+          "a RECORD that we wrote is valid");
+}
+
+void metadata(std::string_view input) {
+  MetadataFile file{std::string(input)};
+  const std::vector<std::string> names = file.all("Name");
+  file.set("Version", {"2.0"});
+  require(file.all("version") == std::vector<std::string>{"2.0"}, "a header reads back");
+  require(file.all("Name") == names, "other headers stay");
+}
+
+void wheel_name(std::string_view input) {
+  require(WheelName::parse(input).str() == input, "a name reads back");
 }
 
 }  // namespace
 
 Targets model_targets() {
-  return {{"version", version},
-          {"requirement", requirement},
-          {"spelling", spelling},
-          {"config", config}};
+  return {{"names",
+           each<version, requirement, spelling, url, conda_package, record, metadata, wheel_name>}};
 }
 
 }  // namespace kw::fuzz

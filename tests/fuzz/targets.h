@@ -15,11 +15,12 @@ using Targets = std::map<std::string, void (*)(std::string_view)>;
 Targets format_targets();
 Targets model_targets();
 Targets compile_targets();
+Targets file_targets();
 
 // Ends the process, so that libFuzzer keeps the input, unless `holds`.
 void require(bool holds, const char* property);
-// For a parser that takes a path. The file lies in a folder of this process's own.
-fs::path as_file(const std::string& name, std::string_view bytes);
+// For parsers that take a path: a folder of this process's own, with the bytes under each name.
+fs::path folder_with(std::initializer_list<const char*> names, std::string_view bytes);
 
 // Whether `parse` took its input.
 template <typename Parse>
@@ -30,6 +31,12 @@ bool accepts(Parse parse) {
   } catch (const Error&) {
     return false;
   }
+}
+
+// One target of several parsers. Each gets every input.
+template <auto... Parsers>
+void each(std::string_view input) {
+  (accepts([&] { Parsers(input); }), ...);
 }
 
 }  // namespace kw::fuzz

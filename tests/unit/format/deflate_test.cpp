@@ -57,7 +57,7 @@ TEST(Deflate, PiecesJoinIntoOneStream) {
       append(data, piece);
       append(stream, deflate_piece(piece, level));
     }
-    append(stream, kDeflateEnd);
+    append(stream, deflate_end);
     EXPECT_TRUE(zlib_inflate(stream, data.size()) == data);
   }
 }
@@ -82,7 +82,7 @@ TEST(Deflate, ReusedBlocksWorkFromEveryBitOfAByte) {
     append(stream, reuse_blocks(source, index[i].bit, index[i + 1].bit));
   }
   append(stream, deflate_piece(Bytes(data).subspan(index.back().offset)));
-  append(stream, kDeflateEnd);
+  append(stream, deflate_end);
   EXPECT_EQ(phases.size(), 8U);
   EXPECT_TRUE(zlib_inflate(stream, data.size()) == data);
 }

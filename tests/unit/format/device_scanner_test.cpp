@@ -13,7 +13,7 @@ void put(std::string& bytes, std::size_t at, std::uint64_t value, std::size_t si
 
 // A container with one PTX entry whose payload has that size.
 std::string fatbin(unsigned arch, std::size_t size) {
-  std::string bytes = std::string(kFatbinMagic) + std::string(72, '\0') + ".version 9.0 .entry k(";
+  std::string bytes = std::string(fatbin_magic) + std::string(72, '\0') + ".version 9.0 .entry k(";
   bytes.resize(80 + size, ' ');
   put(bytes, 8, 64 + size, 8);
   put(bytes, 16, 1, 2);

@@ -31,6 +31,13 @@ TEST(MetadataFile, HeadersEndWhereTheDescriptionStarts) {
   EXPECT_EQ(file.text(), "Tag: x\r\nLicense: one\r\n two\r\nNew: y\r\n\r\nTag: c\r\n");
 }
 
+TEST(MetadataFile, AnIndentedFirstLineIsPassedOver) {
+  MetadataFile file(" Name: a\nName: b\n");
+  EXPECT_EQ(file.all("Name"), Strings{"b"});
+  file.set("Version", {"2"});
+  EXPECT_EQ(file.text(), " Name: a\nName: b\nVersion: 2\n");
+}
+
 TEST(Record, QuotesWhatCsvMust) {
   const std::string text = "\"a,\"\"b\"\"\",sha256=x,1\nplain,,\n";
   EXPECT_EQ(parse_record(text)[0].path, "a,\"b\"");

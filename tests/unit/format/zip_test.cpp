@@ -54,7 +54,7 @@ TEST(ZipMember, IsReadAtAnyOffset) {
 TEST(ZipScan, IsNotFooledByADeflateStreamInsideAMember) {
   // Stored blocks of the inner stream look just like those of the outer one.
   ByteBuffer inner;
-  for (unsigned i = 0; inner.size() < 3 * kScanPartSize; ++i) {
+  for (unsigned i = 0; inner.size() < 3 * scan_part_size; ++i) {
     append(inner, zlib_deflate(noise(3000 + i, i), 0));
     inner[inner.size() - 3000 - i - 5] = 0;  // not the last block
   }
@@ -93,7 +93,7 @@ TEST(ZipReader, RefusesAnArchiveThatExpandsTooFar) {
   const TempDir folder;
   AtomicFile out(folder.path() / "bomb.zip");
   ZipWriter writer(out.file());
-  writer.begin_member({.name = "bomb", .size = ZipLimits::kFreeExpansion + 1});
+  writer.begin_member({.name = "bomb", .size = ZipLimits::free_expansion + 1});
   writer.write(ByteBuffer(17'000'000));
   writer.end_member(0);
   writer.finish();

@@ -136,6 +136,9 @@ TEST_F(PlanTest, NamesTheFileAndLineOfEachFault) {
   EXPECT_TRUE(refused("repair = 'maybe'", {"error: kernelwheel.toml:1: `repair` must be true"}));
   EXPECT_TRUE(refused("gpu-arch = 8.0\nGPU_ARCH = 9.0", {":2: `gpu-arch` is set twice"}));
   EXPECT_TRUE(refused("\n\npython = [", {":3: this is not valid TOML"}));
+  for (const char* text : {"[{ a = 1", "[[=", "label = \u00e9", "\u0416 = 1"}) {
+    EXPECT_TRUE(refused(text, {":1: this is not valid TOML"})) << text;
+  }
 }
 
 TEST_F(PlanTest, OnlyMustMatchACell) {

@@ -46,6 +46,9 @@ TEST(Requirement, ReadsEveryPart) {
   EXPECT_EQ(requirement.value().str(), "cuda-toolkit[cublas,nvtx]==13.0.2 ; os_name=='posix'");
   EXPECT_EQ(Requirement::try_parse("a @ https://x/y;z ; extra == 'b'").value().url,
             "https://x/y;z");
+  for (const char* no_url : {"a @", "a @;x", "a @ ; extra == 'b'"}) {
+    EXPECT_FALSE(Requirement::try_parse(no_url)) << no_url;
+  }
   for (const char* bad : {"", ">=1", "a[b", "a 1.0", "a; (os_name == 'x'", "a; os_name"}) {
     EXPECT_FALSE(Requirement::try_parse(bad)) << bad;
   }

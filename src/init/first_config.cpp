@@ -1,13 +1,14 @@
-#include "model/first_config.h"
+#include "init/first_config.h"
 
 #include <algorithm>
 #include <set>
 
 #include "base/text.h"
-#include "model/cibuildwheel.h"
+#include "init/cibuildwheel.h"
+#include "init/project_survey.h"
 #include "model/finding.h"
 #include "model/plan.h"
-#include "model/project_survey.h"
+#include "model/toml_text.h"
 #include "model/toolkit_table.h"
 #include "model/torch_table.h"
 
@@ -43,8 +44,7 @@ std::vector<PythonVersion> allowed_pythons(const Project& project) {
   std::set<PythonVersion> pythons;
   for (const TorchRelease& release : torch_releases()) {
     for (const PythonVersion& python : release.pythons) {
-      if (project.requires_python.contains(Version::parse(format("3.{}.99", python.minor))))
-        pythons.insert(python);
+      if (python.is_allowed_by(project.requires_python)) pythons.insert(python);
     }
   }
   return {pythons.begin(), pythons.end()};
@@ -105,8 +105,16 @@ void choose_environment(const ProjectSurvey& survey, const CibuildwheelImport& i
   }
   for (const auto& [name, value] : imported.environment) values[name] = toml_string(value);
   if (!imported.environment.empty()) comments.emplace_back("With cibuildwheel's environment.");
-  if (!values.empty())
-    draft.settings.push_back({"environment", toml_table(values), join(comments, "\n")});
+  std::set<std::string> others = survey.other_variables;
+  std::erase_if(others, [&](const std::string& name) { return values.contains(name); });
+  if (!others.empty())
+    comments.push_back(
+        format("setup.py reads these, which are left unset: {}.", join(others, ", ")));
+  if (comments.empty()) return;
+  const bool is_suggestion = values.empty();
+  if (is_suggestion) values[*others.begin()] = toml_string("");
+  draft.settings.push_back(
+      {"environment", toml_table(values), join(comments, "\n"), is_suggestion});
 }
 
 // Throws if the draft is no valid config, which would be of no use to anybody.
@@ -117,7 +125,7 @@ std::vector<Cell> plan_draft(ConfigDraft& draft, const Project& project, const H
   try {
     return make_plan(config, project, host).cells;
   } catch (const Error& error) {
-    draft.notes.push_back("this cannot be planned yet: " + summarize(error));
+    draft.notes.push_back("this cannot be planned yet: " + error.summary());
     return {};
   }
 }

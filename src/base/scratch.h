@@ -1,16 +1,15 @@
 // A temporary folder that goes away even when this process is killed.
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/file.h"
+#include "base/guard.h"
 
-namespace kw::cc {
+namespace kw {
 
 class Scratch {
  public:
-  // It forks, so make it before starting threads.
-  Scratch();
+  // In TMPDIR by default.
+  explicit Scratch(const fs::path& parent = {});
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch();
@@ -19,9 +18,7 @@ class Scratch {
 
  private:
   TempDir folder_;
-  // The janitor cleans up when this closes.
-  File lifeline_;
-  pid_t janitor_ = -1;
+  Guard janitor_;
 };
 
-}  // namespace kw::cc
+}  // namespace kw

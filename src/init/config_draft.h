@@ -1,7 +1,6 @@
 // A config file in the making: settings with the comments that explain them.
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,10 +24,5 @@ struct ConfigDraft {
   bool has(std::string_view key) const;
   std::string text(std::string_view heading) const;
 };
-
-std::string toml_string(std::string_view text);
-std::string toml_list(const std::vector<std::string>& texts);
-// The values are TOML already.
-std::string toml_table(const std::map<std::string, std::string>& values);
 
 }  // namespace kw

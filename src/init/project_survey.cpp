@@ -1,4 +1,4 @@
-#include "model/project_survey.h"
+#include "init/project_survey.h"
 
 #include <algorithm>
 
@@ -48,6 +48,20 @@ void find_force_variables(const std::string& line, std::map<std::string, std::st
   }
 }
 
+// As in `os.environ.get("NAME")`. Those that a build sets for each cell are left out.
+void find_read_variable(const std::string& line, std::set<std::string>& names) {
+  const std::vector<std::string> pieces = split_any(line, "\"'");
+  for (std::size_t i = 1; i < pieces.size(); ++i) {
+    if (matches_any({"*getenv(", "*environ.get(", "*environ[[]"}, pieces[i - 1]) &&
+        !matches_any({"*[!A-Z0-9_]*", "*FORCE_BUILD", "*FORCE_CUDA", "CC", "CXX", "CUDA_HOME",
+                      "CUDA_PATH", "ROCM_HOME", "ROCM_PATH", "MAX_JOBS", "NVCC_THREADS",
+                      "TORCH_CUDA_ARCH_LIST", "PYTORCH_ROCM_ARCH"},
+                     pieces[i])) {
+      names.insert(pieces[i]);
+    }
+  }
+}
+
 }  // namespace
 
 ProjectSurvey survey_project(const fs::path& folder) {
@@ -56,9 +70,12 @@ ProjectSurvey survey_project(const fs::path& folder) {
   for (const char* name : {"setup.py", "CMakeLists.txt", "meson.build", "pyproject.toml"}) {
     for (const std::string& whole : split_lines(try_read_file(folder / name).value_or(""))) {
       const std::string line = whole.substr(0, whole.find('#'));
-      survey.has_cuda |= contains(line, "CUDAExtension");
+      // Some link the runtime or the driver, and have no kernel.
+      survey.has_cuda |= matches_any({"*CUDAExtension*", "*cudart*", "*CUDAToolkit*"}, line);
       find_archs(line, survey.gpu_archs);
-      if (std::string_view(name) == "setup.py") find_force_variables(line, survey.force_variables);
+      if (std::string_view(name) != "setup.py") continue;
+      find_force_variables(line, survey.force_variables);
+      find_read_variable(line, survey.other_variables);
     }
   }
   std::ranges::sort(survey.gpu_archs);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct ProjectSurvey {
   std::vector<GpuArch> gpu_archs;
   // With the values that turn them on: such scripts download a wheel, or skip the kernels, without.
   std::map<std::string, std::string> force_variables;
+  // The others that setup.py reads.
+  std::set<std::string> other_variables;
 };
 
 ProjectSurvey survey_project(const fs::path& folder);

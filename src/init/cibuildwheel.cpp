@@ -1,10 +1,12 @@
-#include "model/cibuildwheel.h"
+#include "init/cibuildwheel.h"
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/flags.h"
 #include "model/policy.h"
 #include "model/requirement.h"
+#include "model/toml_text.h"
 
 namespace kw {
 namespace {
@@ -17,21 +19,13 @@ const Value* descend(const Value& root, std::initializer_list<std::string_view> 
   return value;
 }
 
-// Splits at spaces outside quotes, and drops the quotes.
+// A script may have a lone quote in a comment, which must not stop `init`.
 Texts shell_words(std::string_view text) {
-  Texts words(1);
-  char quote = 0;
-  for (const char letter : text) {
-    if (quote == 0 ? letter == '"' || letter == '\'' : letter == quote) {
-      quote = quote == 0 ? letter : '\0';
-    } else if (quote == 0 && (letter == ' ' || letter == '\n' || letter == '\t')) {
-      words.emplace_back();
-    } else {
-      words.back() += letter;
-    }
+  try {
+    return split_flags(text);
+  } catch (const Error&) {
+    return split_any(text, " \t\n");
   }
-  std::erase(words, "");
-  return words;
 }
 
 // A table, or a text of NAME=VALUE words.

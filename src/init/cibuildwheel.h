@@ -1,7 +1,9 @@
 // What applies here of a project's [tool.cibuildwheel], with its Linux table laid over it.
 #pragma once
 
-#include "model/config_draft.h"
+#include <map>
+
+#include "init/config_draft.h"
 #include "model/document.h"
 #include "model/python_version.h"
 

@@ -1,7 +1,7 @@
 // A project's first config, from its files and this machine.
 #pragma once
 
-#include "model/config_draft.h"
+#include "init/config_draft.h"
 #include "model/matrix.h"
 
 namespace kw {

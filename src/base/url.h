@@ -1,0 +1,17 @@
+// The parts of URLs that several layers deal with: escapes and passwords.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace kw {
+
+// Escapes all but what RFC 3986 calls unreserved, and the characters of `kept`.
+std::string percent_encoded(std::string_view text, std::string_view kept = {});
+// A `%` without two hex digits stays as it is.
+std::string percent_decoded(std::string_view text);
+
+// Replaces the user and password of each URL in `text` with "***".
+std::string hide_credentials(std::string_view text);
+
+}  // namespace kw

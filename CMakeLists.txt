@@ -14,14 +14,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
 add_link_options(-Wl,--gc-sections)
 
 include(cmake/embed.cmake)
+include(cmake/libraries.cmake)
+include(cmake/licences.cmake)
 find_package(Threads REQUIRED)
-
-# Static archives, so that the binary runs in any container.
-set(archives)
-foreach(name IN ITEMS crypto deflate hiredis z zstd lz4)
-  find_library(${name}_ARCHIVE NAMES lib${name}.a REQUIRED)
-  list(APPEND archives ${${name}_ARCHIVE})
-endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.cpp$")
@@ -42,7 +37,8 @@ if(KERNELWHEEL_STATIC)
   target_link_options(kernelwheel PRIVATE -static)
 endif()
 if(SKBUILD)
-  include(cmake/wheel.cmake)
+  install(TARGETS kernelwheel DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(DIRECTORY ${licences} DESTINATION ${SKBUILD_METADATA_DIR})
 else()
   install(TARGETS kernelwheel)
 endif()

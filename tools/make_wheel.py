@@ -1,38 +1,27 @@
-"""Packs build/release/kernelwheel and the Python package into a wheel, and prints its path.
+"""Packs the program that is built, and the Python package, into a wheel, and prints its path."""
 
-The argument is the folder for it; build/dist by default.
-"""
-
+import argparse
 import base64
 import hashlib
-import platform
 import re
-import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
 import tomllib
 
 ROOT = Path(__file__).resolve().parents[1]
-BINARY = ROOT / "build" / "release" / "kernelwheel"
-DEBIAN_LICENCES = Path("/usr/share/common-licenses")
+CPUS = {62: "x86_64", 183: "aarch64"}  # By an ELF header's e_machine.
 
 
-def licences() -> dict[str, bytes]:
-    """Ours, those of the libraries in the program, and the full texts that those refer to."""
-    files = {"LICENSE": (ROOT / "LICENSE").read_bytes()}
+def licences(build: Path) -> dict[str, bytes]:
+    """Ours, and those that CMake gathered."""
+    folder = build / "licenses"
     for package in (ROOT / "cmake/licences.txt").read_text().splitlines():
-        if package.startswith("#"):
-            continue
-        path = Path("/usr/share/doc", package, "copyright")
-        if not path.is_file():
-            raise SystemExit(f"there is no {path}, and the wheel must carry that licence")
-        files[f"linked/{package}.txt"] = path.read_bytes()
-        for name in re.findall(rf"{DEBIAN_LICENCES}/([\w.-]*\w)", path.read_text()):
-            if (DEBIAN_LICENCES / name).is_file():
-                files[f"linked/texts/{name}"] = (DEBIAN_LICENCES / name).read_bytes()
-    return files
+        if not package.startswith("#") and not (folder / f"linked/{package}.txt").is_file():
+            raise SystemExit(f"the licence of {package} was not found, and the wheel must carry it")
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    gathered = {str(path.relative_to(folder)): path.read_bytes() for path in files}
+    return {"LICENSE": (ROOT / "LICENSE").read_bytes(), **gathered}
 
 
 def metadata(version: str, licence_names: list[str]) -> str:
@@ -57,18 +46,19 @@ def record_row(name: str, data: bytes) -> str:
     return f"{name},sha256={digest},{len(data)}\n"
 
 
-def make_wheel(folder: Path) -> Path:
-    version = subprocess.check_output([BINARY, "--version"], text=True).split()[1]
+def make_wheel(build: Path, folder: Path) -> Path:
+    binary = (build / "kernelwheel").read_bytes()
+    (version,) = re.findall(r"PROJECT_VERSION:STATIC=(.*)", (build / "CMakeCache.txt").read_text())
     stem = f"kernelwheel-{version}"
     info, program = f"{stem}.dist-info", f"{stem}.data/scripts/kernelwheel"
     # The program is static, so it needs no C library.
-    platforms = [f"{system}_{platform.machine()}" for system in ("manylinux_2_17", "musllinux_1_1")]
+    platforms = [f"{system}_{CPUS[binary[18]]}" for system in ("manylinux_2_17", "musllinux_1_1")]
 
     package = ROOT / "python" / "kernelwheel"
     sources = [*sorted(package.glob("*.py")), package / "py.typed"]
     members = {f"kernelwheel/{path.name}": path.read_bytes() for path in sources}
-    members[program] = BINARY.read_bytes()
-    texts = licences()
+    members[program] = binary
+    texts = licences(build)
     members |= {f"{info}/licenses/{name}": text for name, text in texts.items()}
     members[f"{info}/METADATA"] = metadata(version, list(texts)).encode()
     tags = "".join(f"Tag: py3-none-{name}\n" for name in platforms)
@@ -89,4 +79,8 @@ def make_wheel(folder: Path) -> Path:
 
 
 if __name__ == "__main__":
-    print(make_wheel(Path(sys.argv[1]) if sys.argv[1:] else ROOT / "build" / "dist"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "build" / "dist")
+    parser.add_argument("--build", type=Path, default=ROOT / "build" / "release")
+    options = parser.parse_args()
+    print(make_wheel(options.build, options.folder))

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -46,3 +47,9 @@ def build(kernelwheel, tmp_path):
 @pytest.fixture
 def project(tmp_path):
     return tmp_path / "project"
+
+
+@pytest.fixture(scope="session")
+def own_wheel(tmp_path_factory):
+    command = [sys.executable, ROOT / "tools/make_wheel.py", tmp_path_factory.mktemp("wheel")]
+    return subprocess.check_output(command, text=True).strip()

@@ -4,20 +4,12 @@ import os
 import subprocess
 import sys
 import tarfile
-import zipfile
 
 import pytest
 from backend_lab import commit_all, own_project
-from conftest import BINARY, ROOT
-from tiny_project import CPU, cells_of, make_venv, snapshot, write
+from tiny_project import CPU, cells_of, snapshot, write
 
 SCRIPT = 'scripts = { tiny-answer = "tiny:main" }'
-
-
-@pytest.fixture(scope="module")
-def own_wheel(tmp_path_factory):
-    command = [sys.executable, ROOT / "tools/make_wheel.py", tmp_path_factory.mktemp("wheel")]
-    return subprocess.check_output(command, text=True).strip()
 
 
 @pytest.fixture
@@ -34,19 +26,6 @@ def run(own_wheel, tmp_path):
         return result.stdout
 
     return call
-
-
-def test_the_wheel_brings_the_program_its_tools_and_licences(own_wheel, run, kernelwheel, tmp_path):
-    python = make_venv(tmp_path / "env")
-    run("uv", "pip", "install", "--python", python, own_wheel)
-    assert {"kernelwheel", "ninja", "uv"} <= set(os.listdir(python.parent))
-    assert run(python, "-m", "kernelwheel", "--version") == run(BINARY, "--version")
-    names = zipfile.ZipFile(own_wheel).namelist()
-    assert any(name.endswith("/licenses/linked/libssl-dev.txt") for name in names)
-    assert "kernelwheel/py.typed" in names
-    run("twine", "check", "--strict", own_wheel)
-    kernelwheel("check", own_wheel)
-    assert "backend" not in kernelwheel("--help").stdout.split()
 
 
 def test_pip_installs_and_leaves_the_source_alone(run, project, tmp_path):

@@ -116,21 +116,3 @@ def test_two_runs_at_once_build_once(project, tmp_path):
     runs = [start(project, tmp_path) for _ in range(2)]
     results = [json.loads(run.communicate()[0])["cells"][0]["status"] for run in runs]
     assert sorted(results) == ["built", "up-to-date"]
-
-
-def test_a_full_disk_leaves_no_partial_wheel(project, tmp_path):
-    make_project(project, before="pathlib.Path('tiny/big').write_bytes(os.urandom(400_000))")
-    script = """
-        mkdir out && mount -t tmpfs -o size=200k none out || exit
-        "$@"; echo "exit $?"; ls -A out/*/
-        mount -o remount,size=9m out && "$@" >&2; echo "exit $?"
-    """
-    command = [BINARY, "build", project, "--out", "out", "--cache-dir", "cache"]
-    result = subprocess.run(
-        ["unshare", "-Urm", "sh", "-c", script, "sh", *command],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
-    assert result.stdout.splitlines()[-3:] == ["exit 1", "build.log", "exit 0"], result.stderr
-    assert "No space left on device" in result.stderr

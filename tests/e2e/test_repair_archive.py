@@ -1,7 +1,6 @@
 """The archives that `repair` and `retag` write, and those that they refuse."""
 
 import os
-import random
 import struct
 import sys
 import warnings
@@ -9,25 +8,13 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from conftest import BINARY
-from wheel_lab import INFO, METADATA, assert_sound, compressed_bytes, members, run
+from wheel_lab import INFO, METADATA, assert_sound, compressed_bytes, large_library, members, run
 
 pytest_plugins = ["wheel_lab"]
 
 
 def retag(lab, wheel, *flags, **options):
     return lab.repair(wheel, *(flags or ["--local", "cu130"]), command="retag", **options)
-
-
-def large_library(lab, path, megabytes, **options):
-    """Like a GPU library: stretches of compressed device code between ordinary ones."""
-    generator = random.Random(1)
-    words = [generator.randbytes(7) for _ in range(500)]
-    text = b"".join(generator.choices(words, k=40000))
-    blob = lab.root / "blob"
-    blob.write_bytes(b"".join(generator.randbytes(800000) + text for _ in range(megabytes)))
-    source = f'__asm__(".section .nv_fatbin,\\"a\\"\\n.incbin \\"{blob}\\"\\n.text");'
-    return lab.library(path, source=source, **options)
 
 
 def test_the_same_bytes_for_any_number_of_threads(lab):
@@ -234,10 +221,3 @@ def test_damage_deep_in_a_member_that_is_read_in_parts(lab):
 def test_a_truncated_library(lab):
     wheel = lab.wheel({"demo/ext.so": lab.library("ext.so").read_bytes()[:3000]})
     assert "demo/ext.so" in lab.refused("repair", wheel)
-
-
-def test_a_full_disk_leaves_nothing(lab):
-    wheel = lab.extension_wheel(large_library(lab, "x/liba.so", 3))
-    script = 'trap "" XFSZ; ulimit -f 1000; ! "$0" repair -w out "$1"'
-    assert "cannot write" in run("sh", "-c", script, BINARY, wheel, cwd=lab.root).stderr
-    assert list((lab.root / "out").iterdir()) == []

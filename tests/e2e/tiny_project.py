@@ -40,7 +40,8 @@ def build_wheel(folder, settings=None, metadata_directory=None):
     module = "tiny/_C" + sysconfig.get_config_var("EXT_SUFFIX")
     run("c++", "-shared", *objects, *libraries, "-o", module)
 
-    files = {str(p): p.read_bytes() for p in pathlib.Path("tiny").rglob("*") if p.is_file()}
+    paths = sorted(pathlib.Path("tiny").rglob("*"))
+    files = {str(p): p.read_bytes() for p in paths if p.is_file()}
     info = f"tiny-{version}.dist-info"
     needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
     metadata = f"Metadata-Version: 2.1\nName: tiny\nVersion: {version}\n{needs}"

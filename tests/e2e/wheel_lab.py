@@ -5,6 +5,7 @@ import csv
 import hashlib
 import io
 import json
+import random
 import re
 import shutil
 import struct
@@ -84,6 +85,17 @@ def dynamic(binary, tag):
     result = run("readelf", "--all", "--wide", binary)
     assert result.stderr == ""
     return re.findall(rf"\({tag}\).*\[(.*)\]", result.stdout)
+
+
+def large_library(lab, path, megabytes, **options):
+    """Like a GPU library: stretches of compressed device code between ordinary ones."""
+    generator = random.Random(1)
+    words = [generator.randbytes(7) for _ in range(500)]
+    text = b"".join(generator.choices(words, k=40000))
+    blob = lab.root / "blob"
+    blob.write_bytes(b"".join(generator.randbytes(800000) + text for _ in range(megabytes)))
+    source = f'__asm__(".section .nv_fatbin,\\"a\\"\\n.incbin \\"{blob}\\"\\n.text");'
+    return lab.library(path, source=source, **options)
 
 
 class Lab:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import zipfile
 from pathlib import Path
@@ -22,11 +23,40 @@ def outcomes(cells, source):
     )
 
 
-def test_the_example_with_scikit_build_core(build):
-    cells = cells_of(build("--python", "3.12,3.13", project=ROOT / "examples/saxpy"))
+def test_the_example_with_scikit_build_core(build, project, tmp_path):
+    first = shutil.copytree(ROOT / "examples/saxpy", tmp_path / "some/where")
+    cells = cells_of(build("--python", "3.12,3.13", project=first))
     assert outcomes(cells, "saxpy.cu") == ["compiled", "shared"]
     assert "[12.0, 24.0, 36.0]" in Path(cells[1]["log"]).read_text()
     assert [cell["warnings"] for cell in cells] == [[], []]
+
+    # In another folder and from nothing, the very same bytes.
+    shutil.copytree(ROOT / "examples/saxpy", project)
+    (again,) = cells_of(build("--python", "3.13", "--cache-dir", "other", "--out", "again"))
+    assert again["compiles"]["shared"] == 0
+    assert Path(again["wheel"]).read_bytes() == Path(cells[1]["wheel"]).read_bytes()
+
+
+def test_the_environment_matrix_example(build, kernelwheel):
+    example = ROOT / "examples/env-matrix"
+    planned = cells_of(kernelwheel("plan", example, "--json"))
+    assert {cell["torch"]: cell["torch_index"] for cell in planned} == {
+        "2.10.0": "https://download.pytorch.org/whl/cu130",
+        "2.11.0": None,
+    }
+
+    flags = ["--torch", "2.11.0", "--python", "3.12,3.13", "--provide", "never"]
+    cells = cells_of(build(*flags, project=example))
+    for source in ("kernel.cu", "operator.cpp"):
+        assert outcomes(cells, source) == ["compiled", "shared"]
+    for cell in cells:
+        assert cell["wheel"].endswith("-manylinux_2_35_x86_64.whl")
+        assert cell["warnings"] == []
+        assert not any("libtorch" in name or "libcudart" in name for name in members_of(cell))
+        assert "swiglu matches torch 2.11.0" in Path(cell["log"]).read_text()
+        info = Path(cell["log"]).with_name("build-info.txt").read_text().splitlines()
+        assert {"torch=2.11.0", "torch_cuda=13.0", "SWIGLU_FAST_MATH=1"} <= set(info)
+    assert {cell["status"] for cell in cells_of(build(*flags, project=example))} == {"up-to-date"}
 
 
 def test_torchs_cpp_extension(build, project, tmp_path):

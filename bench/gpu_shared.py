@@ -1,15 +1,14 @@
-"""On a host with a GPU: holds wheels whose kernels another Python compiled against CPU results.
+"""On a host with a GPU: holds wheels whose kernels another Python compiled against references.
 
-Install the torch-spline-conv and torchsort wheels of `./dev bench sharing --keep DIR` whose build
-record says that they were shared, then run this file.
+Install the wheels of `./dev real projects` or `./dev bench sharing --keep DIR`, then run this file
+with the names of the packages: torchsort, torch_spline_conv, torch_scatter or gsplat.
 """
 
+import sys
 from collections.abc import Callable
 from functools import partial
 
 import torch
-import torchsort
-from torch_spline_conv import spline_conv
 
 
 def compare(function: Callable[..., torch.Tensor], *arguments: torch.Tensor) -> None:
@@ -23,9 +22,9 @@ def compare(function: Callable[..., torch.Tensor], *arguments: torch.Tensor) -> 
     torch.testing.assert_close(results[1], results[0])
 
 
-def main() -> None:
-    torch.manual_seed(0)
-    torch.set_default_dtype(torch.float64)
+def check_torch_spline_conv() -> None:
+    from torch_spline_conv import spline_conv
+
     for degree in (1, 2, 3):
         compare(
             partial(spline_conv, degree=degree),
@@ -36,10 +35,48 @@ def main() -> None:
             torch.tensor([5, 5]),
             torch.tensor([1, 0], dtype=torch.uint8),
         )
+
+
+def check_torchsort() -> None:
+    import torchsort
+
     for function in (torchsort.soft_rank, torchsort.soft_sort):
         for regularization in ("l2", "kl"):
             compare(partial(function, regularization=regularization), torch.rand(8, 100) + 1)
-    print(f"{torch.cuda.get_device_name()}: all 7 cases match the CPU, gradients included")
+
+
+def check_torch_scatter() -> None:
+    from torch_scatter import scatter, segment_coo, segment_csr
+
+    values, index = torch.randn(400, 3), torch.randint(20, (400,)).sort().values
+    for reduce in ("mean", "max"):
+        compare(partial(scatter, dim=0, reduce=reduce), values, index)
+        compare(partial(segment_coo, reduce=reduce), values, index)
+        compare(partial(segment_csr, reduce=reduce), values, torch.arange(0, 401, 20))
+
+
+def check_gsplat() -> None:
+    """It has no kernels for the CPU, but a reference in torch."""
+    from gsplat.cuda import _torch_impl as reference
+    from gsplat.cuda import _wrapper as kernels
+
+    floats = partial(torch.rand, dtype=torch.float32, device="cuda")
+    cases = {
+        "quat_scale_to_covar_preci": (floats(100, 4), floats(100, 3) + 1),
+        "spherical_harmonics": (3, floats(100, 3), floats(100, 16, 3)),
+    }
+    for name, arguments in cases.items():
+        result = getattr(kernels, name)(*arguments)
+        expected = getattr(reference, f"_{name}")(*arguments)
+        torch.testing.assert_close(result, expected, rtol=1e-4, atol=1e-4)
+
+
+def main() -> None:
+    torch.manual_seed(0)
+    torch.set_default_dtype(torch.float64)
+    for name in sys.argv[1:]:
+        globals()[f"check_{name}"]()
+        print(f"{torch.cuda.get_device_name()}: {name} matches its reference")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ SDISTS = {
     "causal-conv1d": CAUSAL_CONV1D,
     "fast-hadamard-transform": "fast_hadamard_transform-1.1.0.tar.gz",
     "gsplat": "gsplat-1.5.3.tar.gz",
-    "torch-memory-saver": "torch_memory_saver-0.0.9.post1.tar.gz",
+    "torch-memory-saver": "torch_memory_saver-0.0.10.tar.gz",
     "torch-scatter": "torch_scatter-2.1.2.tar.gz",
     "torch-spline-conv": "torch_spline_conv-1.2.2.tar.gz",
     "torchsort": TORCHSORT,

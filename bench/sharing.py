@@ -103,7 +103,7 @@ def compare(options: argparse.Namespace, work: Path) -> None:
         print(f"{name}: {seconds:.1f} s", flush=True)
         return seconds
 
-    (work / "team").mkdir()
+    (work / "team").mkdir(parents=True)
     os.environ["KERNELWHEEL_CACHE_TEAM"] = str(work / "team")
     at_once = options.cores_each or options.side_by_side
     with ThreadPoolExecutor(1 + len(PEERS) if at_once else 1) as pool:

@@ -1,6 +1,7 @@
 """The fuzzers' first inputs: the unit tests' strings, the examples, and what compilers make."""
 
 import io
+import json
 import re
 import subprocess
 import tempfile
@@ -63,6 +64,50 @@ def deflated(data: bytes, level: int) -> bytes:
     return zlib.compress(data, level)[2:-4]
 
 
+def records() -> list[bytes]:
+    """A build record, an index, a job's order and events, and a bill of materials."""
+    name, cell = "p-1+cu130-cp312-cp312-manylinux_2_28_x86_64.whl", "cp312-cu130-x86_64"
+    file = {"file": name, "size": 7, "sha256": "0" * 64}
+    stack = {"variant": "cu130torch2.11", "toolkit": "cu130", "torch": "2.11.0"}
+    package = {**file, "name": "a", "version": "1", "build": "h0", "subdir": "noarch"}
+    common = {"schema": 1, "started": 9, "inputs": {"source": "ab"}, "warnings": ["w"]}
+    record = {
+        **common,
+        "cell": {**stack, "name": cell, "gpu_arch": ["sm_90"], "gpu_arch_is_default": True},
+        "wheel": {**file, "platform": "x"},
+        "tools": {"python": "3.12.1"},
+        "packages": {"torch": "2.11.0"},
+        "toolchain": {"gcc": [{**package, "file": "a-1-h0.conda"}]},
+        "steps": [{"name": "build", "seconds": 1.5}],
+    }
+    build = {"cell": cell, "started": 9, "steps": [["build", 1.5]]}
+    released = {
+        **file,
+        **stack,
+        **dict.fromkeys(["summary", "url", "metadata_sha256"], "a"),
+        "toolkit_is_major": False,
+        "built_with_torch": "2.11.0",
+        "requires_python": ">=3.9",
+        "requires_torch": ["torch==2.11.*"],
+        "gpus": {"sm_90": ["native", 580]},
+        "target_sizes": {"sm_90": [5, 3]},
+        "findings": [{"severity": "note", "member": None, "code": "a", "message": "", "hint": ""}],
+        "builds": [build],
+    }
+    counts = dict.fromkeys(["status", "seconds", "size", "compiled", "shared", "uncached"], 1)
+    result = {**common, **build, **counts, "wheel": name, "units": [["k.cu", 1, "", 0.5]]}
+    values: list[object] = [
+        record,
+        {"schema": 1, "url": None, "wheels": [released]},
+        {"schema": 1, "cells": [cell], "jobs": 2},
+        {"event": "result", "error": None, **result},
+        {"event": "step", "cell": cell, "step": "build", "tally": "t"},
+        {"event": "refusal", "error": ["a", "b", "c"]},
+        {"components": [{"bom-ref": "liba.so"}]},
+    ]
+    return [json.dumps(value).encode() + b"\n" for value in values]
+
+
 def make_seeds() -> dict[str, list[bytes]]:
     """By target."""
     link = "gcc -shared -fPIC -Wl,-soname,liba.so,-rpath,/a/b,-z,noseparate-code,-z,norelro"
@@ -108,6 +153,7 @@ def make_seeds() -> dict[str, list[bytes]]:
             run("gcc -v -c", "a.c", LIBRARY)[1],
             b"a.cu(3): error: no\n  x\nTraceback (most recent call last):\nValueError: x\n",
         ],
+        "records": records(),
         "stored": [
             b"KWC1\x28\xb5\x2f\xfd\x24\x21",
             b"\x01a\x00\x01\x02bc",

@@ -2,25 +2,26 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/read_json.h"
 #include "base/text.h"
 #include "build/record.h"
 
 namespace kw {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 using Texts = std::map<std::string, std::string>;
 
 CondaPackage package_of(const Json& json) {
   const auto field = [&](const char* name) { return json.at(name).get<std::string>(); };
   return CondaPackage::parse(CondaPackage{field("name"), field("version"), field("build"),
                                           field("subdir"), field("file"), field("sha256"),
-                                          json.at("size").get<std::uint64_t>()}
+                                          whole_number(json.at("size"))}
                                  .str());
 }
 
 EarlierBuild parse_record(const std::string& text) {
-  const Json json = Json::parse(text);
+  const Json json = parse_json(text);
   if (json.at("schema") != 1) throw Error("it is of a newer format than this kernelwheel knows");
   EarlierBuild earlier{.cell = json.at("cell").at("name").get<std::string>(),
                        .tools = json.at("tools").get<Texts>(),

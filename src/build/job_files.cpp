@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/log.h"
+#include "base/read_json.h"
 #include "base/text.h"
 #include "base/url.h"
 
@@ -63,23 +64,24 @@ CellResult result_of(const Json& json) {
   CellResult result;
   BuildRecord& record = result.record;
   json.at("cell").get_to(result.cell);
-  json.at("status").get_to(result.status);
+  result.status = whole_number_as(json.at("status"), CellResult::Status::skipped);
   json.at("seconds").get_to(result.seconds);
   if (!json.at("error").is_null()) result.error = error_of(json.at("error"));
   json.at("inputs").get_to(record.inputs);
   json.at("wheel").get_to(record.wheel);
-  json.at("size").get_to(record.wheel_size);
+  record.wheel_size = whole_number(json.at("size"));
   json.at("warnings").get_to(record.warnings);
-  json.at("started").get_to(record.started);
+  record.started = whole_number_as<std::int64_t>(json.at("started"));
   json.at("steps").get_to(record.step_seconds);
-  json.at("compiled").get_to(record.compiles.compiled);
-  json.at("shared").get_to(record.compiles.shared);
-  json.at("uncached").get_to(record.compiles.uncached);
+  record.compiles.compiled = whole_number_as<unsigned>(json.at("compiled"));
+  record.compiles.shared = whole_number_as<unsigned>(json.at("shared"));
+  record.compiles.uncached = whole_number_as<unsigned>(json.at("uncached"));
   for (const Json& unit : json.at("units")) {
-    record.compiles.units.push_back({.source = unit.at(0).get<std::string>(),
-                                     .outcome = unit.at(1).get<CompileOutcome>(),
-                                     .reason = unit.at(2).get<std::string>(),
-                                     .seconds = unit.at(3).get<double>()});
+    record.compiles.units.push_back(
+        {.source = unit.at(0).get<std::string>(),
+         .outcome = whole_number_as(unit.at(1), CompileOutcome::uncached),
+         .reason = unit.at(2).get<std::string>(),
+         .seconds = unit.at(3).get<double>()});
   }
   return result;
 }
@@ -98,9 +100,10 @@ JobOrder read_job_order(const fs::path& stem) {
   const auto text = try_read_file(order_path(stem));
   if (!text) throw Error(failure, "this machine has no such file", hint);
   try {
-    const Json json = Json::parse(*text);
+    const Json json = parse_json(*text);
     if (json.at("schema") != 1) throw Error(failure, "it has a newer format", hint);
-    return {json.at("cells").get<std::vector<std::string>>(), json.at("jobs").get<unsigned>()};
+    return {json.at("cells").get<std::vector<std::string>>(),
+            whole_number_as<unsigned>(json.at("jobs"))};
   } catch (const Json::exception& error) {
     throw Error(failure, error.what(), hint);
   }
@@ -136,7 +139,7 @@ void JobEventReader::replay(ProgressListener& listener) {
     if (line.find('\0') != std::string::npos) return;
     offset_ = end + 1;
     try {
-      const Json json = Json::parse(line);
+      const Json json = parse_json(line);
       const auto field = [&](const char* name) { return json.at(name).get<std::string>(); };
       const std::string event = field("event");
       if (event == "step") listener.began_step(field("cell"), field("step"), field("tally"));

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/read_json.h"
 #include "base/text.h"
 #include "build/record.h"
 
@@ -13,13 +14,14 @@ using Json = nlohmann::ordered_json;
 BuildSummary summary_of(const Json& record) {
   if (record.at("schema") != 1) throw Error("a later kernelwheel wrote it");
   const Json& cell = record.at("cell");
-  BuildSummary summary{.times = {cell.at("name"), record.at("started")},
-                       .wheel = record.at("wheel").at("file"),
-                       .wheel_sha256 = record.at("wheel").at("sha256"),
-                       .source_digest = record.at("inputs").value("source", ""),
-                       .variant = cell.at("variant"),
-                       .toolkit = Toolkit::parse(cell.at("toolkit").get<std::string>()),
-                       .gpu_archs_are_default = cell.at("gpu_arch_is_default")};
+  BuildSummary summary{
+      .times = {cell.at("name"), whole_number_as<std::int64_t>(record.at("started"))},
+      .wheel = record.at("wheel").at("file"),
+      .wheel_sha256 = record.at("wheel").at("sha256"),
+      .source_digest = record.at("inputs").value("source", ""),
+      .variant = cell.at("variant"),
+      .toolkit = Toolkit::parse(cell.at("toolkit").get<std::string>()),
+      .gpu_archs_are_default = cell.at("gpu_arch_is_default")};
   if (!cell.at("torch").is_null())
     summary.torch = Version::parse(cell.at("torch").get<std::string>());
   for (const Json& arch : cell.at("gpu_arch"))
@@ -39,7 +41,7 @@ std::optional<BuildSummary> read_build_summary(const fs::path& folder) {
     return BuildSummary{.times = {folder.filename()}};
   }
   try {
-    return summary_of(Json::parse(read_file(path)));
+    return summary_of(parse_json(read_file(path)));
   } catch (const std::exception& error) {
     throw Error(format("{} cannot be read", path), error.what(), "build that cell again");
   }

@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/program.h"
+#include "base/read_json.h"
 #include "base/text.h"
 #include "build/report.h"
 #include "build/secrets.h"
@@ -84,12 +85,12 @@ void write_record(const fs::path& folder, const Cell& cell, const BuildRecord& r
 
 std::optional<BuildRecord> read_record(const fs::path& folder) {
   try {
-    const Json json = Json::parse(try_read_file(folder / record_name).value_or(""));
+    const Json json = parse_json(try_read_file(folder / record_name).value_or(""));
     if (json.at("schema") != 1) return std::nullopt;
     const Json& wheel = json.at("wheel");
     return BuildRecord{.inputs = json.at("inputs").get<Inputs>(),
                        .wheel = wheel.at("file").get<std::string>(),
-                       .wheel_size = wheel.at("size").get<std::uint64_t>(),
+                       .wheel_size = whole_number(wheel.at("size")),
                        .wheel_sha256 = wheel.at("sha256").get<std::string>(),
                        .platform = wheel.at("platform").get<std::string>(),
                        .warnings = json.at("warnings").get<std::vector<std::string>>()};

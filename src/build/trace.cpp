@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"
+#include "base/read_json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "build/profile.h"
@@ -73,7 +74,7 @@ class CellTrace {
 
   // CMake's times are on the same clock.
   void add_cmake(const std::string& profile) {
-    Json events = Json::parse(profile, nullptr, false);
+    Json events = try_parse_json(profile);
     if (!events.is_array()) return;
     name("thread_name", cmake_track, "CMake");
     for (Json& event : events) {

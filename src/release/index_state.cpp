@@ -1,6 +1,7 @@
 #include "release/index_state.h"
 
 #include "base/json.h"
+#include "base/read_json.h"
 #include "base/text.h"
 #include "model/finding_json.h"
 #include "release/variant.h"
@@ -10,7 +11,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int schema_number = 1;
+constexpr std::uint64_t schema_number = 1;
 
 std::string text_of(const Json& json, const char* key) {
   const Json& value = json.at(key);
@@ -41,18 +42,18 @@ void read_details(const Json& json, ReleasedWheel& wheel) {
   for (const auto& [arch, verdict] : json.at("gpus").items()) {
     wheel.gpus.push_back({GpuArch::parse(arch),
                           parse_name(verdict.at(0), support_name, Support::unknown),
-                          verdict.at(1)});
+                          whole_number_as<unsigned>(verdict.at(1))});
   }
   for (const auto& [target, sizes] : json.at("target_sizes").items())
-    wheel.sizes.push_back({target, sizes.at(0), sizes.at(1)});
+    wheel.sizes.push_back({target, whole_number(sizes.at(0)), whole_number(sizes.at(1))});
   for (const Json& finding : json.at("findings")) {
     wheel.findings.push_back(
         {finding.at("code"), parse_name(finding.at("severity"), severity_name, Severity::note),
          text_of(finding, "member"), finding.at("message"), finding.at("hint")});
   }
   for (const Json& build : json.at("builds")) {
-    BuildTimes& times =
-        wheel.builds.emplace_back(BuildTimes{build.at("cell"), build.at("started")});
+    BuildTimes& times = wheel.builds.emplace_back(
+        BuildTimes{build.at("cell"), whole_number_as<std::int64_t>(build.at("started"))});
     for (const Json& step : build.at("steps"))
       times.step_seconds.emplace_back(step.at(0), step.at(1));
   }
@@ -69,7 +70,7 @@ ReleasedWheel read_wheel(const Json& json) {
   wheel.requires_python = text_of(json, "requires_python");
   for (const Json& text : json.at("requires_torch"))
     wheel.torch_requirements.push_back(Requirement::try_parse(text.get<std::string>()).value());
-  wheel.size = json.at("size");
+  wheel.size = whole_number(json.at("size"));
   wheel.sha256 = json.at("sha256");
   wheel.metadata_sha256 = json.at("metadata_sha256");
   wheel.url = text_of(json, "url");
@@ -116,8 +117,8 @@ std::optional<IndexState> read_index_state(const fs::path& folder) {
   const std::string text = read_file(path);
   Json json;
   try {
-    json = Json::parse(text);
-    if (json.at("schema").get<int>() <= schema_number) {
+    json = parse_json(text);
+    if (whole_number(json.at("schema")) <= schema_number) {
       IndexState state{text_of(json, "url")};
       for (const Json& wheel : json.at("wheels")) state.wheels.push_back(read_wheel(wheel));
       return state;

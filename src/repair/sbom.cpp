@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/program.h"
+#include "base/read_json.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "model/requirement.h"
@@ -28,7 +29,7 @@ std::string make_sbom(const WheelName& wheel, const RepairPlan& plan, const std:
     references.push_back(component["bom-ref"]);
     components.push_back(component);
   };
-  if (const Json old = Json::parse(earlier, nullptr, false); old.contains("components")) {
+  if (const Json old = try_parse_json(earlier); old.contains("components")) {
     for (const Json& component : old["components"]) add(component);
   }
   for (const BinaryPlan& step : plan.binaries) {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/embedded.h"
+#include "base/read_json.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "toolchain/pip_settings.h"
@@ -13,7 +14,7 @@
 namespace kw {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 const std::string& subdir_of(CpuArch cpu) {
   return conda_table().at("subdirs").at(cpu_arch_name(cpu)).string();
@@ -138,13 +139,13 @@ std::vector<CondaPackage> Conda::solve_with_micromamba(const std::vector<std::st
   std::vector<CondaPackage> packages;
   std::string failure = result.err;
   try {
-    const Json answer = Json::parse(result.out);
+    const Json answer = parse_json(result.out);
     failure += logged_errors(answer);
     for (const Json& package : answer.at("actions").at("LINK")) {
       const auto field = [&](const char* name) { return package.at(name).get<std::string>(); };
       packages.push_back(CondaPackage::parse(
           CondaPackage{field("name"), field("version"), field("build"), field("subdir"),
-                       field("fn"), field("sha256"), package.at("size").get<std::uint64_t>()}
+                       field("fn"), field("sha256"), whole_number(package.at("size"))}
               .str()));
     }
   } catch (const Json::exception& error) {

@@ -137,6 +137,8 @@ def test_two_variants_may_not_share_a_url(kernelwheel, site, tmp_path):
     [
         (lambda text: text[:-9], "is damaged"),
         (lambda text: text.replace('"variant":"cu130"', '"variant":"../up"'), "is damaged"),
+        (lambda text: text.replace('"size":', '"size":-'), "not a whole number"),
+        (lambda text: text.replace('"url":null', '"url":' + "[" * 10**6), "levels deep"),
         (lambda text: text.replace('"schema":1', '"schema":2'), "a later kernelwheel"),
         (lambda text: None, "would be overwritten"),
     ],

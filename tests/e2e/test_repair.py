@@ -198,6 +198,17 @@ def test_the_sbom_names_each_library_and_its_package(lab):
     assert packaged["hashes"][0]["content"] == hashlib.sha256(zstd.read_bytes()).hexdigest()
 
 
+@pytest.mark.parametrize("depth", [0, 500_000])
+def test_a_damaged_sbom_is_replaced(lab, depth):
+    name = f"{INFO}/sboms/kernelwheel.cdx.json"
+    damaged = b'{"components":[{"bom-ref":' + b"[" * depth + b"]" * depth + b"}]}"
+    extension = lab.library("ext.so", needs=[lab.library("x/liba.so")])
+    repaired = lab.repair(lab.wheel({"ext.so": extension, name: damaged}))
+    assert [each["name"] for each in json.loads(members(repaired)[name])["components"]] == [
+        "liba.so"
+    ]
+
+
 def test_dry_run_prints_the_plan_and_writes_nothing(lab):
     wheel = lab.extension_wheel(lab.library("x/liba.so"), lab.library("x/libcuda.so.1"))
     plan = lab.kernelwheel("repair", "--dry-run", wheel).stdout

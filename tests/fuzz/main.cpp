@@ -15,6 +15,7 @@ Targets::mapped_type chosen_target() {
   targets.merge(model_targets());
   targets.merge(compile_targets());
   targets.merge(file_targets());
+  targets.merge(record_targets());
   const auto name = own_variable("FUZZ_TARGET");
   if (name && targets.contains(*name)) return targets.at(*name);
   for (const auto& target : targets) std::puts(target.first.c_str());

@@ -16,6 +16,7 @@ Targets format_targets();
 Targets model_targets();
 Targets compile_targets();
 Targets file_targets();
+Targets record_targets();
 
 // Ends the process, so that libFuzzer keeps the input, unless `holds`.
 void require(bool holds, const char* property);

@@ -1,0 +1,60 @@
+#include "build/earlier_build.h"
+#include "build/job_files.h"
+#include "build/read_summary.h"
+#include "build/record.h"
+#include "build/report.h"
+#include "release/index_state.h"
+#include "release/page.h"
+#include "repair/sbom.h"
+#include "targets.h"
+
+namespace kw::fuzz {
+namespace {
+
+void build_record(std::string_view input) {
+  const fs::path folder = folder_with({record_name}, input);
+  read_record(folder);
+  accepts([&] { read_build_summary(folder); });
+  Cell cell;
+  cell.settings.toolchains.from_record = folder;
+  read_earlier_build(cell);
+}
+
+void index_state(std::string_view input) {
+  const auto written = [](std::string_view text) {
+    const IndexState state =
+        read_index_state(folder_with({index_state_name}, text)).value_or(IndexState());
+    render_page(state);
+    return format_index_state(state);
+  };
+  const std::string once = written(input);
+  require(accepts([&] { require(written(once) == once, "an index keeps its contents"); }),
+          "an index that we wrote opens");
+}
+
+class Reporter : public ProgressListener {
+ public:
+  void began_step(const std::string& /*cell*/, const std::string& /*step*/,
+                  const fs::path& /*tally*/) override {}
+  void said(const std::string& /*cell*/, const std::string& /*line*/) override {}
+  void ended(const CellResult& result) override { results_text({result}, 0, false); }
+};
+
+void job_files(std::string_view input) {
+  const fs::path stem = folder_with({"job.json", "job.events"}, input) / "job";
+  Reporter reporter;
+  JobEventReader(stem).replay(reporter);
+  read_job_order(stem);
+}
+
+void earlier_sbom(std::string_view input) {
+  make_sbom(WheelName::parse("p-1-py3-none-any.whl"), {}, std::string(input), "/nowhere");
+}
+
+}  // namespace
+
+Targets record_targets() {
+  return {{"records", each<build_record, index_state, job_files, earlier_sbom>}};
+}
+
+}  // namespace kw::fuzz

@@ -37,6 +37,8 @@ def fuzz(target: str, seeds: list[bytes], seconds: int) -> bool:
         for index, seed in enumerate(seeds):
             (first / str(index)).write_bytes(seed)
         options = [f"-max_total_time={seconds}", "-timeout=60", "-print_final_stats=1"]
+        # libFuzzer's default, which it drops for a program with a mutator of its own.
+        options.append("-len_control=100")
         options.append(f"-artifact_prefix={findings}/{target}-")
         result = subprocess.run(
             [PROGRAM, *options, corpus, first],

@@ -27,7 +27,8 @@ endwhile()
 
 include(${root}/cmake/embed.cmake)
 set(PROJECT_SOURCE_DIR ${root})
-file(GLOB tables CONFIGURE_DEPENDS ${root}/data/*.toml)
+file(GLOB tables CONFIGURE_DEPENDS ${root}/data/*.toml ${root}/src/*/*.html ${root}/src/*/*.css
+     ${root}/src/*/*.js)
 embed_files(${CMAKE_BINARY_DIR}/embedded_files.cpp ${tables})
 
 add_executable(fuzz ${sources} ${CMAKE_BINARY_DIR}/embedded_files.cpp)

@@ -64,6 +64,6 @@ ProcessResult run_host(const Workshop& workshop, const std::string& step,
                        const StepCost& guess, std::vector<std::string>* read);
 
 // Preprocessing is short, and what waits for it is long, so it goes first.
-constexpr StepCost preprocess_cost = {.memory = 100'000'000, .milliseconds = 1'000'000};
+constexpr StepCost preprocess_cost = {.memory = 100'000'000, .milliseconds = goes_first};
 
 }  // namespace kw::cc

@@ -25,6 +25,10 @@ unsigned steps_at_once(const Request& request) {
   return static_cast<unsigned>(cap == 0 ? 1024 : std::min<std::uint64_t>(cap, 1024));
 }
 
+bool makes_device_code(const NvccStep& step) {
+  return step.kind == Kind::ptxas || step.name.starts_with("cicc");
+}
+
 // Not std::counting_semaphore, which can sleep through a release in libstdc++ 12.
 class Semaphore {
  public:
@@ -223,7 +227,9 @@ class NvccRun {
     }
     const std::uint64_t factor =
         step.kind == Kind::ptxas || step.kind == Kind::fatbinary ? 20 : 200;
-    return {.memory = 100'000'000 + factor * size, .milliseconds = size / 400};
+    // Templates can make device code take minutes at any size, and every cell waits for it.
+    const std::uint64_t lead = makes_device_code(step) ? 100'000 : 0;
+    return {.memory = 100'000'000 + factor * size, .milliseconds = lead + (size / 400)};
   }
 
   StepResult run_host_step(const NvccStep& step) const {
@@ -281,8 +287,7 @@ class NvccRun {
     const std::string name = is_cicc ? step.name + step_key(step, cwd, false).hex() : "";
     if (const auto given = given_device_code(name)) return restore(step, *given);
 
-    const bool cached =
-        store.enabled() && !request_.settings.verify && (step.kind == Kind::ptxas || is_cicc);
+    const bool cached = store.enabled() && !request_.settings.verify && makes_device_code(step);
     const Digest key = cached ? step_key(step, front_end ? cwd : "") : Digest();
     const Store::Claim claim = cached ? store.claim(key) : Store::Claim();
     std::optional<std::string> stored = cached ? store.fetch(key) : std::nullopt;

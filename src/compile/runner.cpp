@@ -7,18 +7,23 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "compile/scheduler.h"
 
 namespace kw::cc {
 namespace {
 
-std::optional<Slot> wait_for_slot(const LauncherSettings& settings, const Demand& demand) {
+std::optional<Slot> wait_for_slot(const LauncherSettings& settings, const Demand& demand,
+                                  KeptSlots& kept) {
   try {
-    return Slot(settings.slots, demand, settings.memory);
+    return Slot(settings.slots, demand, settings.memory, [&] { kept.free_all(); });
   } catch (const Error&) {
     // A folder that cannot be written must not fail the compile.
     return std::nullopt;
   }
+}
+
+// Storing a step's output takes longer the longer it ran. At worst, 2% of a slot's time is lost.
+std::chrono::duration<double> time_to_keep(double step_seconds) {
+  return std::chrono::duration<double>(step_seconds / 50);
 }
 
 }  // namespace
@@ -38,13 +43,18 @@ bool ran_out_of_memory(const ProcessResult& result) {
          std::ranges::any_of(signs, [&](auto sign) { return contains(result.err, sign); });
 }
 
+Demand demand_of(const std::optional<StepCost>& known, const StepCost& guess, std::uint64_t jobs) {
+  const StepCost expected = known.value_or(guess);
+  return {.priority = guess.milliseconds == goes_first ? goes_first : expected.milliseconds,
+          .memory = expected.memory,
+          .company = jobs};
+}
+
 ProcessResult Runner::run(const std::string& step, Process process, const StepCost& guess) {
   process.own_session = true;
-  const StepCost expected = history_.cost_of(step).value_or(guess);
-  Demand demand{
-      .priority = expected.milliseconds, .memory = expected.memory, .company = settings_.jobs};
+  Demand demand = demand_of(history_.cost_of(step), guess, settings_.jobs);
   for (bool is_retry = false;; is_retry = true) {
-    const std::optional<Slot> slot = wait_for_slot(settings_, demand);
+    std::optional<Slot> slot = wait_for_slot(settings_, demand, kept_);
     const Stopwatch stopwatch;
     ProcessResult result = run_process(process);
     {
@@ -55,6 +65,7 @@ ProcessResult Runner::run(const std::string& step, Process process, const StepCo
       history_.note_cost(step,
                          {.memory = result.peak_memory,
                           .milliseconds = static_cast<std::uint64_t>(stopwatch.seconds() * 1e3)});
+      if (slot) kept_.keep(std::move(*slot), time_to_keep(stopwatch.seconds()));
     }
     if (!ran_out_of_memory(result)) return result;
     if (is_retry && demand.company == 1) {

@@ -6,6 +6,7 @@
 
 #include "base/process.h"
 #include "compile/history.h"
+#include "compile/scheduler.h"
 #include "compile/settings.h"
 #include "compile/tally.h"
 
@@ -13,6 +14,12 @@ namespace kw::cc {
 
 // Whether it ended as a process does that the kernel kills, or refuses, for lack of memory.
 bool ran_out_of_memory(const ProcessResult& result);
+
+// As a guess of milliseconds: the step is short but long ones wait for it, whatever its history.
+constexpr std::uint64_t goes_first = UINT64_MAX - 1;
+
+// `known` is the step's last cost, if any.
+Demand demand_of(const std::optional<StepCost>& known, const StepCost& guess, std::uint64_t jobs);
 
 // Can be used from several threads.
 class Runner {
@@ -30,6 +37,7 @@ class Runner {
   History& history_;
   std::mutex mutex_;
   std::vector<StepRun>& steps_;
+  KeptSlots kept_;
 };
 
 // For a whole compile of which nothing is known.

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <condition_variable>
 
 #include "base/cgroup.h"
 #include "base/error.h"
@@ -108,7 +109,8 @@ bool can_admit(const Demand& next, const std::vector<Demand>& running, std::uint
                              (memory == 0 || needed <= memory));
 }
 
-Slot::Slot(const fs::path& folder, const Demand& demand, std::uint64_t memory)
+Slot::Slot(const fs::path& folder, const Demand& demand, std::uint64_t memory,
+           const std::function<void()>& queued)
     : queue_(folder / "queue-1") {
   Place own{.demand = demand};
   while (true) {
@@ -120,6 +122,7 @@ Slot::Slot(const fs::path& folder, const Demand& demand, std::uint64_t memory)
     if (is_new || own.running) queue.put(own);
     if (own.running) queue_.unlock(waiting_lock(own.ticket));
     queue_.unlock(0);
+    if (is_new && queued) queued();
     if (own.running) return;
     // Only the first in line polls; each of the others sleeps until the one before it has started.
     if (ahead == 0) {
@@ -129,6 +132,22 @@ Slot::Slot(const fs::path& folder, const Demand& demand, std::uint64_t memory)
       queue_.unlock(waiting_lock(ahead));
     }
   }
+}
+
+void KeptSlots::keep(Slot slot, std::chrono::duration<double> limit) {
+  const std::scoped_lock lock(mutex_);
+  keepers_.emplace_back(
+      [limit](const std::stop_token& stop, Slot /*kept*/) {
+        std::mutex mutex;
+        std::unique_lock waiting(mutex);
+        std::condition_variable_any().wait_for(waiting, stop, limit, [] { return false; });
+      },
+      std::move(slot));
+}
+
+void KeptSlots::free_all() {
+  const std::scoped_lock lock(mutex_);
+  keepers_.clear();
 }
 
 std::uint64_t memory_for_compilers() {

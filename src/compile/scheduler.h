@@ -6,7 +6,11 @@
 // locks byte 2N for as long as it lives, and byte 2N + 1 for as long as it waits.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <functional>
+#include <mutex>
+#include <thread>
 #include <vector>
 
 #include "compile/byte_locks.h"
@@ -28,11 +32,26 @@ bool can_admit(const Demand& next, const std::vector<Demand>& running, std::uint
 // The right to run one program.
 class Slot {
  public:
-  // Waits for its turn.
-  Slot(const fs::path& folder, const Demand& demand, std::uint64_t memory);
+  // Waits for its turn. `queued` is called once it has its place in the line.
+  Slot(const fs::path& folder, const Demand& demand, std::uint64_t memory,
+       const std::function<void()>& queued = {});
 
  private:
   ByteLocks queue_;
+};
+
+// The slots of a file's finished steps, kept until its next step is in the line. Freed at once,
+// each would go to whoever waits, however much longer that next step is. Can be used from several
+// threads.
+class KeptSlots {
+ public:
+  // For `limit` at most, as the next step may depend on another that needs this slot.
+  void keep(Slot slot, std::chrono::duration<double> limit);
+  void free_all();
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::jthread> keepers_;
 };
 
 // The memory that compilers may use together: most of what the machine and the cgroup allow.

@@ -2,10 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <mutex>
 #include <thread>
 
 #include "compile/record.h"
+#include "compile/runner.h"
 
 namespace kw::cc {
 namespace {
@@ -22,6 +24,14 @@ TEST(Scheduler, LeavesARetryAlone) {
   const Demand alone{.company = 1};
   EXPECT_FALSE(can_admit(alone, {{}}, 0));
   EXPECT_FALSE(can_admit({}, {alone}, 0));
+}
+
+TEST(Scheduler, HistoryReplacesAGuessButDelaysNoPreprocessor) {
+  const StepCost known{.memory = 5, .milliseconds = 300};
+  EXPECT_EQ(demand_of(known, unknown_cost, 2).priority, 300U);
+  EXPECT_EQ(demand_of({}, unknown_cost, 2).priority, unknown_cost.milliseconds);
+  EXPECT_EQ(demand_of(known, {.milliseconds = goes_first}, 2).priority, goes_first);
+  EXPECT_EQ(demand_of(known, {.milliseconds = goes_first}, 2).memory, 5U);
 }
 
 void wait_for_places(const fs::path& folder, std::uint64_t count) {
@@ -55,6 +65,31 @@ TEST(Scheduler, StartsTheLongestFirstWhenMemoryIsFree) {
   }
   waiters.clear();
   EXPECT_EQ(order, (std::vector<std::uint64_t>{4, 3, 2, 1}));
+}
+
+TEST(Scheduler, AFilesNextStepIsNotOvertakenByAShorterOne) {
+  const TempDir folder;
+  KeptSlots kept;
+  kept.keep(Slot(folder.path(), {}, 0), std::chrono::hours(1));
+  std::atomic<bool> shorter_ran = false;
+  std::jthread shorter([&] {
+    const Slot slot(folder.path(), {.priority = 1, .company = 1}, 0);
+    shorter_ran = true;
+  });
+  wait_for_places(folder.path(), 2);
+  {
+    const Slot next(folder.path(), {.priority = 2, .company = 1}, 0, [&] { kept.free_all(); });
+    EXPECT_FALSE(shorter_ran);
+  }
+  shorter.join();
+  EXPECT_TRUE(shorter_ran);
+}
+
+TEST(Scheduler, AKeptSlotIsFreedWhenNoStepFollows) {
+  const TempDir folder;
+  KeptSlots kept;
+  kept.keep(Slot(folder.path(), {}, 0), std::chrono::milliseconds(20));
+  EXPECT_NO_THROW(Slot(folder.path(), {.company = 1}, 0));
 }
 
 }  // namespace

@@ -21,9 +21,9 @@ std::optional<Slot> wait_for_slot(const LauncherSettings& settings, const Demand
   }
 }
 
-// Storing a step's output takes longer the longer it ran. At worst, 2% of a slot's time is lost.
+// Enough to hash the next step's inputs, and to store an output that grows with the step's time.
 std::chrono::duration<double> time_to_keep(double step_seconds) {
-  return std::chrono::duration<double>(step_seconds / 50);
+  return std::chrono::duration<double>(std::min(step_seconds / 4, 1.0) + (step_seconds / 50));
 }
 
 }  // namespace

@@ -181,7 +181,7 @@ def test_torchs_real_hipify_translates_in_the_build_folder(kernelwheel, project,
     assert "-lc10_hip -ltorch_hip" in (built.folder / "build.ninja").read_text()
 
 
-def test_the_stable_abi_of_the_real_torch(build, project):
+def test_the_stable_abi_of_the_real_torch(kernelwheel, build, project):
     files = {"csrc/count.cpp": STABLE_OPERATOR}
     metadata = 'dynamic = ["dependencies"]'
     extension = 'torch-target = "2.10"'
@@ -193,3 +193,6 @@ def test_the_stable_abi_of_the_real_torch(build, project):
     assert "/tiny-1.0+cu130-cp310-abi3-" in cell["wheel"]
     assert Path(cell["log"]).read_text().count("counted 7") == 2
     assert b"Requires-Dist: torch>=2.10" in members_of(cell)["tiny-1.0+cu130.dist-info/METADATA"]
+    later = ["--python", "3.12,3.13", "--torch", "2.11.0,2.12.0", "--cuda", "13.0"]
+    released = kernelwheel("release", "wheelhouse", "--project", project, *later)
+    assert "complete for the plan's 4 cells" in released.stdout

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+from backend_lab import own_project
 from conftest import ROOT
 from release_lab import (  # noqa: F401
     PLATFORM,
@@ -19,7 +20,7 @@ from release_lab import (  # noqa: F401
     serve,
     wheel,
 )
-from tiny_project import CPU, make_project, make_venv
+from tiny_project import CPU, cells_of, make_project, make_venv
 from wheel_lab import assert_sound, members
 
 AXES = ["--python", "3.11,3.12", "--cuda", "12.9,13.0"]
@@ -79,6 +80,21 @@ def test_built_wheels_install_from_the_index(kernelwheel, build, refused, projec
     for flags in [[], ["--project", project]]:
         error = refused(*flags, folder="wheelhouse")
         assert (error["code"], error["member"]) == ("cell-missing", cell.name)
+
+
+def test_a_wheel_that_the_plan_shares_is_released_for_each_cell(
+    kernelwheel, build, project, tmp_path
+):
+    own_project(project, "limited-api = true", 'python = ["3.11", "3.13"]\ntoolkit = "cpu"')
+    (cell,) = cells_of(build())
+    flags = ["--project", project, "--index", "out", "--strict"]
+    assert "the plan's 2 cells" in kernelwheel("release", "wheelhouse", *flags).stdout
+    assert listed(tmp_path / "out") == {cell["wheel"].rsplit("/")[-1]}
+    with serve(tmp_path / "out") as (url, _):
+        for python in ["3.11", "3.13"]:
+            env = make_venv(tmp_path / python, python)
+            run_installer(f"uv pip install --python {env} tiny", f"{url}/cpu/")
+            assert evaluate(env, "tiny", "tiny.answer()") == "42"
 
 
 def test_missing_cells_are_named(kernelwheel, refused, dist, tmp_path):

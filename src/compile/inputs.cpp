@@ -44,6 +44,12 @@ class Deriver {
       : request_(request), footprint_(footprint), started_(started), digests_(digests) {}
 
   Derivation derive() {
+    // A list that lacks even the source says nothing about the headers.
+    std::error_code unreadable;
+    if (footprint_.read.empty() ||
+        !fs::equivalent(footprint_.read.front(), request_.source(), unreadable)) {
+      throw Error("the compiler did not list its source among what it read");
+    }
     const std::vector<Input> listed = listed_inputs(request_, footprint_);
     for (std::size_t at = 0; at < listed.size(); ++at) {
       read_source(footprint_.read[at], listed[at].listing);

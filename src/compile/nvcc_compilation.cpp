@@ -70,7 +70,8 @@ class NvccRun {
     });
     run_all();
     Compiled compiled{.products = {.err = plan_.messages}};
-    if (stages_.preprocessed != nullptr) {
+    // For a .c or .cpp file, nvcc's one step reads the source itself.
+    if (stages_.preprocessed != nullptr && plan_.steps.front().kind == Kind::preprocess) {
       compiled.products = stages_.preprocessed->products;
       results_.front().read = stages_.preprocessed->footprint.read;
     }
@@ -247,7 +248,7 @@ class NvccRun {
   // Files count by their content and place, as their names change with the list of architectures.
   Digest step_key(const NvccStep& step, const fs::path& cwd, bool with_source = true) const {
     Sha256 hash;
-    hash.field("step 1").field(workshop_.digests.of(step.argv[0]).hex()).field(cwd.native());
+    hash.field("step 2").field(workshop_.digests.of(step.argv[0]).hex()).field(cwd.native());
     if (step.kind == Kind::front_end) hash.field(device_libraries_);
     for (std::size_t at = 1; at < step.argv.size(); ++at) {
       const std::size_t file = step.argv[at].find(stable_steps);

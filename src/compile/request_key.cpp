@@ -9,7 +9,7 @@ namespace kw::cc {
 namespace {
 
 // Raise it whenever the launcher would make something else of the same request.
-constexpr std::string_view key_format = "request 1";
+constexpr std::string_view key_format = "request 2";
 
 // What compilers read besides PATH, which counts through the programs that are found on it.
 // SOURCE_DATE_EPOCH only sets __DATE__ and __TIME__, and units that name those are never stored.

@@ -91,6 +91,17 @@ def test_a_file_that_uses_python_h_is_kept_for_each_python(tmp_path, compiler):
             assert value_of(cell.source, "a.o") == version
 
 
+@pytest.mark.parametrize("name", ["a.cpp", "a.c"])
+def test_a_host_file_that_nvcc_compiles_has_its_headers_as_inputs(tmp_path, name):
+    source = '#include <Python.h>\n#include "tile.h"\nint number = TILE + PY_MINOR_VERSION;\n'
+    main = 'extern "C" int number;\nint value() { return number; }\n'
+    first, second = two_cells(tmp_path, {name: source, "value.cpp": main})
+    for cell, tile, expected in [(first, 100, 111), (second, 100, 113), (first, 200, 211)]:
+        write(cell.source, {"tile.h": f"#define TILE {tile}\n"})
+        assert cell.run("nvcc", *cell.includes, "-c", name) == ["compiled"]
+        assert value_of(cell.source, "a.o", "value.cpp") == expected
+
+
 def test_a_header_that_one_environment_lacks_or_changes_is_not_shared(tmp_path):
     first, second = two_cells(tmp_path)
     build(first, "g++")

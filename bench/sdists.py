@@ -35,7 +35,7 @@ def download_sdist(file: str) -> Path:
     if path.exists():
         return path
     index = os.environ.get("PIP_INDEX_URL", "https://pypi.org/simple").rstrip("/")
-    page = f"{index}/{file.rsplit('-', 1)[0].replace('_', '-')}/"
+    page = f"{index}/{re.split('-[0-9]', file)[0].replace('_', '-')}/"
     listing = urllib.request.urlopen(page).read().decode()
     link = re.search(rf'href="([^"#]*{re.escape(file)})#sha256=(\w+)"', listing)
     if link is None:

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/url.h"
+#include "build/repeated_compiles.h"
 #include "model/cell_groups.h"
 
 namespace kw {
@@ -153,8 +154,8 @@ std::string results_text(const std::vector<CellResult>& results, double seconds,
     if (counts.at(status) > 0)
       totals.push_back(format("{} {}", counts.at(status), status_names.at(status)));
   }
-  return format("{}\n{} in {}; each cell's files are in {}\n", format_table(rows),
-                join(totals, ", "), format_duration(seconds),
+  return format("{}{}\n{} in {}; each cell's files are in {}\n", format_table(rows),
+                repeated_compiles_text(results), join(totals, ", "), format_duration(seconds),
                 shown(results.at(0).folder.parent_path() / "CELL"));
 }
 

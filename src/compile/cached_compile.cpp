@@ -8,8 +8,10 @@
 #include "base/text.h"
 #include "compile/compilation.h"
 #include "compile/depfile.h"
-#include "compile/python_sharing.h"
-#include "compile/words.h"
+#include "compile/prefix_maps.h"
+#include "compile/sharing/python_sharing.h"
+#include "compile/source_scan.h"
+#include "compile/verify/verify.h"
 
 namespace kw::cc {
 namespace {
@@ -21,12 +23,14 @@ void write_output(const fs::path& path, std::string_view bytes) {
   output.commit();
 }
 
-// As it is if objcopy does not know its CPU.
-std::string without_debug_information(const std::string& object, const Workshop& workshop) {
-  const fs::path file = workshop.scratch / "stripped.o";
-  write_file(file, object);
-  if (find_program("objcopy")) run_process({.argv = {"objcopy", "--strip-debug", file}});
-  return read_file(file);
+// Ends a compile with stable paths; what() is why the unit needs its real ones.
+struct NeedsRealPaths : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// What only decides the preprocessor's output, and may differ where that does not.
+bool is_told_by_text(const Input& input) {
+  return starts_with_folder(input.path, stable_python) || input.kind == Input::Kind::twins;
 }
 
 class CachedCompile {
@@ -38,10 +42,15 @@ class CachedCompile {
         key_(key_of(request, digests_)),
         steps_(steps) {}
 
-  CompileResult run() {
-    Lookup lookup = look_up(store_, key_.digest, request_, digests_);
-    if (lookup.products && !request_.settings.verify) return share(lookup);
+  // Nothing if it would take more than a look at the cache.
+  std::optional<CompileResult> take_stored() {
+    const Lookup lookup = look_up(store_, key_.digest, request_, digests_);
+    if (!lookup.products || request_.settings.verify) return std::nullopt;
+    deliver(*lookup.products, lookup.inputs);
+    return CompileResult{0, CompileOutcome::shared};
+  }
 
+  CompileResult run() {
     const FileClock started;
     const Scratch scratch;
     History history(store_, request_.stable_source_path());
@@ -52,17 +61,24 @@ class CachedCompile {
 
     PythonSharing python(workshop, key_.digest);
     const Store::Claim claim = claim_compile(python);
-    lookup = look_up(store_, key_.digest, request_, digests_, [&] { return python.python_free(); });
-    if (lookup.products && lookup.inputs.back().kind == Input::Kind::python_free) {
-      adopt(lookup, python.preprocessed().footprint, started);
+    Lookup lookup = look_up(store_, key_.digest, request_, digests_);
+    if (!lookup.products && python.reads_python()) adopt(lookup, python, started);
+    if (lookup.products) {
+      if (!verify_stored(workshop, python, *lookup.products)) {
+        return {1, CompileOutcome::shared};
+      }
+      deliver(*lookup.products, lookup.inputs);
+      return {0, CompileOutcome::shared};
     }
-    if (lookup.products)
-      return request_.settings.verify ? verify(lookup, python, workshop) : share(lookup);
 
     const Compiled compiled = python.compile();
+    require_stable_paths(compiled.footprint);
     if (compiled.exit_code != 0) {
       print_diagnostics(compiled.products);
       return {compiled.exit_code, CompileOutcome::compiled};
+    }
+    if (!verify_compiled(workshop, compiled.products)) {
+      return {1, CompileOutcome::compiled};
     }
     CompileResult result{0, CompileOutcome::compiled,
                          lookup.difference.empty() ? history.explain(key_) : lookup.difference};
@@ -78,6 +94,11 @@ class CachedCompile {
   }
 
  private:
+  void require_stable_paths(const Footprint& footprint) const {
+    const std::string why = why_real_paths(request_, footprint);
+    if (!why.empty()) throw NeedsRealPaths(why);
+  }
+
   // Waits for whoever compiles the same request, unless their object would be no use here.
   Store::Claim claim_compile(PythonSharing& python) {
     const auto& cell = request_.settings.cell;
@@ -92,9 +113,8 @@ class CachedCompile {
     }
     Store::Claim claim = store_.claim(name.digest(), !cell);
     if (!claim.taken) return claim;
-    if (python.reads_python() && !python.python_free()) {
-      name.field(cell.value().python_include.native());
-    }
+    // Other Pythons meet at the claim on the text.
+    if (python.reads_python()) name.field(cell.value().python_include.native());
     return store_.claim(name.digest());
   }
 
@@ -108,58 +128,59 @@ class CachedCompile {
     return derivation;
   }
 
+  // Where the compile's own lists may lack a file, the preprocessor's output tells.
+  void refuse_unlisted_inputs(const Footprint& footprint, PythonSharing& python) const {
+    const bool computes_includes = scan_source(read_file(request_.source())).computes_includes;
+    if (footprint.read_by_assembler && !computes_includes) return;
+    const Compiled& unit = python.preprocessed();
+    if (unit.exit_code != 0) throw Error("it cannot be preprocessed on its own");
+    if (computes_includes && unit.footprint.read != footprint.read) {
+      throw Error("it uses a precompiled header");
+    }
+    if (!footprint.read_by_assembler && may_have_assembler_read(unit.passes.at(0).text)) {
+      throw Error("it may use the assembler's .include or .incbin");
+    }
+  }
+
   void keep(const Compiled& compiled, PythonSharing& python, const FileClock& started) {
     if (!store_.enabled()) throw Error("the cache is off");
+    refuse_unlisted_inputs(compiled.footprint, python);
     Derivation derivation = derive(compiled.footprint, started);
     if (request_.view.leaks_into(compiled.products.files.at(0))) {
       derivation.binding = request_.view.binding();
     }
-    python.keep(compiled, derivation);
+    add_result(store_, key_.digest, derivation, compiled.products);
+    const auto text_key = python.text_key();
+    if (!text_key) return;
+    std::erase_if(derivation.inputs, is_told_by_text);
+    add_result(store_, *text_key, derivation, compiled.products);
   }
 
-  // Makes another Python's result this one's own, so that the next hit needs no preprocessor.
-  void adopt(Lookup& lookup, const Footprint& footprint, const FileClock& started) {
-    Derivation own = derive(footprint, started);
-    lookup.inputs.pop_back();
+  // Takes the object of another Python that compiled the same text, if there is one, and stores it
+  // as this one's own, so that the next hit needs no preprocessor.
+  void adopt(Lookup& lookup, PythonSharing& python, const FileClock& started) {
+    const Footprint& footprint = python.preprocessed().footprint;
+    require_stable_paths(footprint);
+    Derivation own;
+    try {
+      own = derive(footprint, started);
+    } catch (const Error& error) {
+      python.forbid(error.what());
+    }
+    const auto text_key = python.claim_text();
+    Lookup other = text_key ? look_up(store_, *text_key, request_, digests_) : Lookup();
+    if (!other.products) return;
     // Only that compile knows what nvcc's generated code went on to include.
     std::unordered_set<std::string> known;
     for (const Input& input : own.inputs) known.insert(input.path);
-    for (Input& input : lookup.inputs) {
+    for (Input& input : other.inputs) {
       input.listing = Input::Listing::none;
       if (!known.contains(input.path)) own.inputs.push_back(std::move(input));
     }
-    if (request_.view.leaks_into(lookup.products->files.at(0)))
+    if (request_.view.leaks_into(other.products->files.at(0)))
       own.binding = request_.view.binding();
-    add_result(store_, key_.digest, {own}, *lookup.products);
-    lookup.inputs = std::move(own.inputs);
-  }
-
-  CompileResult share(const Lookup& lookup) const {
-    deliver(lookup.products.value(), lookup.inputs);
-    return {0, CompileOutcome::shared};
-  }
-
-  CompileResult verify(const Lookup& lookup, PythonSharing& python,
-                       const Workshop& workshop) const {
-    const Compiled fresh = python.compile();
-    if (fresh.products.files == lookup.products.value().files) return share(lookup);
-    // gcc describes unused types of the C library too, and Pythons bring in different ones.
-    if (fresh.exit_code == 0 && python.python_free() &&
-        without_debug_information(fresh.products.files.at(0), workshop) ==
-            without_debug_information(lookup.products->files.at(0), workshop)) {
-      return share(lookup);
-    }
-    if (fresh.exit_code == 0 && python.compile().products.files != fresh.products.files) {
-      print_warning(
-          format("{} cannot be verified: no two compiles of it are alike", request_.source()));
-      return share(lookup);
-    }
-    print_diagnostics(fresh.products);
-    const Error mismatch(format("the cached object of {} is wrong", request_.source()),
-                         "it differs from a fresh compile",
-                         "run `kernelwheel cache clear`, and report this as a bug");
-    print(Stream::err, mismatch.render(uses_colour(Stream::err)));
-    return {1, CompileOutcome::shared};
+    add_result(store_, key_.digest, own, *other.products);
+    lookup = {.products = std::move(other.products), .inputs = std::move(own.inputs)};
   }
 
   void print_diagnostics(const Products& products) const {
@@ -188,6 +209,30 @@ class CachedCompile {
   std::vector<StepRun>& steps_;
 };
 
+CompileResult compile_with_fitting_paths(const Request& request, Store& store,
+                                         std::vector<StepRun>& steps) {
+  std::string why = why_real_paths(request, {});
+  std::optional<CachedCompile> stable;
+  if (why.empty()) {
+    if (auto result = stable.emplace(request, store, steps).take_stored()) return *result;
+    if (!request.view.renames()) return stable->run();
+  }
+  Request unrenamed = request;
+  unrenamed.view = {};
+  CachedCompile real(unrenamed, store, steps);
+  if (auto result = real.take_stored()) return *result;
+  try {
+    if (stable) return stable->run();
+  } catch (const NeedsRealPaths& need) {
+    why = need.what();
+  }
+  CompileResult result = real.run();
+  if (result.outcome == CompileOutcome::compiled) {
+    result.reason = std::string(for_one_cell) + why;
+  }
+  return result;
+}
+
 }  // namespace
 
 CompileResult compile_through_cache(const Request& request, Store& store,
@@ -195,7 +240,7 @@ CompileResult compile_through_cache(const Request& request, Store& store,
   if (!request.invocation.refusal.empty()) return {.reason = request.invocation.refusal};
   try {
     if (is_script(request.compiler.path)) return {.reason = "the compiler is a script"};
-    return CachedCompile(request, store, steps).run();
+    return compile_with_fitting_paths(request, store, steps);
   } catch (const std::exception& error) {
     // Whatever it is, the compiler itself either gets past it or reports it better.
     return {.reason = error.what()};

@@ -24,6 +24,8 @@ std::string real_name(const fs::path& program) {
 CompilerFamily family_of(const fs::path& program) {
   const std::string name = real_name(program);
   if (name == "nvcc") return CompilerFamily::nvcc;
+  // amdclang and amdclang++ are links to this, which starts the clang beside it.
+  if (name == "amdllvm") return CompilerFamily::clang;
   if (!is_host_compiler_name(name)) return CompilerFamily::unknown;
   return contains(name, "clang") ? CompilerFamily::clang : CompilerFamily::gcc;
 }
@@ -66,9 +68,7 @@ fs::path behind_scripts(fs::path program) {
 }  // namespace
 
 bool is_host_compiler_name(std::string_view name) {
-  const std::string_view driver = driver_name(name);
-  return driver == "cc" || driver == "c++" || driver == "gcc" || driver == "g++" ||
-         driver == "clang" || driver == "clang++";
+  return is_one_of(driver_name(name), "cc c++ gcc g++ clang clang++ amdclang amdclang++");
 }
 
 bool is_other_launcher(const fs::path& program) {

@@ -48,15 +48,17 @@ constexpr std::string_view gpu_prefixes = "--offload-arch= --amdgpu-target=";
 constexpr std::string_view hip_options =
     "-fgpu-rdc -fgpu-flush-denormals-to-zero -fcuda-flush-denormals-to-zero -fhip-new-launch-api "
     "-fgpu-approx-transcendentals --offload-compress --no-offload-compress --hip-link -nogpulib "
-    "-nogpuinc --driver-mode=g++";
+    "-fno-offload-uniform-block -foffload-uniform-block -nogpuinc --driver-mode=g++";
 constexpr std::string_view hip_prefixes = "--hip-version= --gpu-max-threads-per-block=";
 
 // The value of -mllvm, if it only tunes the code.
 bool is_code_switch(const std::string& value) {
   const std::vector<std::string> parts = split(replace_all(value, "--", "-"), '=');
-  return starts_with_one_of(parts[0], "-amdgpu- -inline- -unroll- -enable- -disable- -greedy-") &&
-         !contains_one_of(parts[0], "dump print debug file dir log stat remark") &&
-         (parts.size() == 1 || is_one_of(parts[1], "true false") || parse_number(parts[1]));
+  if (contains_one_of(parts[0], "dump print debug file dir log stat remark time trace view path")) {
+    return false;
+  }
+  if (parts.size() > 1) return is_one_of(parts[1], "true false") || parse_number(parts[1]);
+  return starts_with_one_of(parts[0], "-amdgpu- -inline- -unroll- -enable- -disable- -greedy-");
 }
 
 bool is_harmless(std::string_view option) {

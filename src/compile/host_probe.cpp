@@ -1,7 +1,10 @@
 #include "compile/host_probe.h"
 
+#include <set>
+
 #include "base/error.h"
 #include "base/process.h"
+#include "base/scratch.h"
 #include "base/text.h"
 #include "compile/words.h"
 
@@ -23,6 +26,36 @@ void note_command(std::string_view line, HostProbe& probe) {
   }
 }
 
+// A tool that appears in one of these takes the place of the compiler's own.
+void watch_tools(const std::vector<std::string>& folders, HostProbe& probe) {
+  for (const std::string& folder : folders) {
+    for (const char* name : {"as", "cc1", "cc1plus", "specs", "include"}) {
+      probe.watched.push_back(fs::path(folder) / name);
+    }
+  }
+}
+
+void watch_clang_configuration(const fs::path& folder, std::string_view target, HostProbe& probe) {
+  probe.watched.push_back(folder / format("{}.cfg", target));
+  for (const char* driver : {"clang", "clang++"}) {
+    probe.watched.push_back(folder / format("{}.cfg", driver));
+    probe.watched.push_back(folder / format("{}-{}.cfg", target, driver));
+  }
+}
+
+// From the loader's logs. Much of a compiler is in libraries, such as LLVM's, MPFR and BFD.
+void watch_libraries(const fs::path& logs, HostProbe& probe) {
+  constexpr std::string_view attempt = "trying file=";
+  std::set<std::string> paths;
+  for (const fs::path& log : list_folder(logs)) {
+    for (const std::string& line : split_lines(read_file(log))) {
+      const std::size_t at = line.find(attempt);
+      if (at != std::string::npos) paths.insert(line.substr(at + attempt.size()));
+    }
+  }
+  probe.watched.insert(probe.watched.end(), paths.begin(), paths.end());
+}
+
 }  // namespace
 
 std::string language_of(const fs::path& compiler, const Invocation& invocation) {
@@ -36,6 +69,7 @@ HostProbe parse_host_probe(std::string_view text) {
   HostProbe probe;
   std::vector<std::string>* list = nullptr;
   bool complete = false;
+  std::string target;
   for (const std::string& whole : split_lines(text)) {
     std::string_view line = whole;
     if (line.starts_with("#include \"...\"")) {
@@ -49,6 +83,17 @@ HostProbe parse_host_probe(std::string_view text) {
       probe.watched.emplace_back(line.substr(0, line.size() - 1));
     } else if (consume(line, "Reading specs from ") || consume(line, "Configuration file: ")) {
       probe.watched.emplace_back(line);
+    } else if (consume(line, "COMPILER_PATH=")) {
+      watch_tools(split_any(line, ":"), probe);
+    } else if (consume(line, "LIBRARY_PATH=")) {
+      for (const std::string& folder : split_any(line, ":"))
+        probe.watched.push_back(folder + "specs");
+    } else if (consume(line, "Target: ")) {
+      target = line;
+    } else if (consume(line, "InstalledDir: ")) {
+      watch_clang_configuration(line, target, probe);
+    } else if (consume(line, "Found candidate GCC installation: ")) {
+      probe.listed.push_back(fs::path(line).parent_path());
     } else if (consume(line, " ") && !line.starts_with(' ')) {
       if (list != nullptr) list->emplace_back(line);
       if (list == nullptr) note_command(line, probe);
@@ -68,17 +113,14 @@ HostProbe probe_host(const fs::path& compiler, const Invocation& invocation, Var
   argv.insert(argv.end(), {"-v", "-w", "-pipe", "-c", "-x", language_of(compiler, invocation),
                            "/dev/null", "-o", "/dev/null"});
   variables.set("LC_ALL", "C");
+  const Scratch logs;
+  variables.set("LD_DEBUG", "libs");
+  variables.set("LD_DEBUG_OUTPUT", logs.path() / "loader");
   HostProbe probe = parse_host_probe(run_process({.argv = argv, .variables = variables}).err);
-  // A tool that appears in one of these takes the place of the compiler's own.
-  std::vector<std::string> folders = invocation.paths_of("-B");
-  for (const std::string& folder : split_any(variables.get("COMPILER_PATH").value_or(""), ":")) {
-    folders.push_back(folder);
-  }
-  for (const std::string& folder : folders) {
-    for (const char* name : {"as", "cc1", "cc1plus", "specs", "include"}) {
-      probe.watched.push_back(fs::path(folder) / name);
-    }
-  }
+  watch_libraries(logs.path(), probe);
+  // The compiler names only those of its folders that exist.
+  watch_tools(invocation.paths_of("-B"), probe);
+  watch_tools(split_any(variables.get("COMPILER_PATH").value_or(""), ":"), probe);
   return probe;
 }
 

@@ -16,6 +16,8 @@ struct HostProbe {
   std::vector<std::string> folders;
   // Paths whose content, or absence, decides what the compiler does.
   std::vector<std::string> watched;
+  // Folders that it chooses a part from, by what they hold.
+  std::vector<std::string> listed;
   // Programs that it finds on PATH.
   std::vector<std::string> programs;
 };

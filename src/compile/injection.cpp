@@ -38,6 +38,10 @@ void shim_path(const std::string& search_path, const fs::path& folder, const Shi
   for (const std::string& entry : split_any(search_path, ":")) {
     for (const fs::path& program : list_folder(entry)) {
       const std::string name = program.filename();
+      // It would pass each compile to its server, which knows nothing of the cell.
+      if (name == "sccache" && is_executable(program) && !is_file(folder / name)) {
+        shims.write_in_place_of(folder / name, fs::absolute(program));
+      }
       if (!(is_host_compiler_name(name) || is_one_of(name, "nvcc hipcc")) || is_file(folder / name))
         continue;
       if (const auto real = find_real_program(name, search_path)) shims.write(folder / name, *real);

@@ -50,6 +50,9 @@ class Deriver {
         !fs::equivalent(footprint_.read.front(), request_.source(), unreadable)) {
       throw Error("the compiler did not list its source among what it read");
     }
+    if (footprint_.read_by_assembler && !footprint_.read_by_assembler->empty()) {
+      refuse_hazard("the assembler's .include or .incbin");
+    }
     const std::vector<Input> listed = listed_inputs(request_, footprint_);
     for (std::size_t at = 0; at < listed.size(); ++at) {
       read_source(footprint_.read[at], listed[at].listing);
@@ -63,7 +66,11 @@ class Deriver {
     }
     note_implied_names();
     for (const auto& [header, includer] : names_) follow(header, includer);
+    note_twins();
     for (const std::string& path : footprint_.probe.watched) watch(path);
+    for (const std::string& path : footprint_.probe.listed) {
+      record(Input::Kind::names, stable(in_folder(path, ".")), names_digest(path));
+    }
     for (const std::string& name : footprint_.probe.programs) watch_program(name);
     return std::move(derivation_);
   }
@@ -137,6 +144,8 @@ class Deriver {
 
     const SourceScan scan = scan_source(text);
     refuse_hazard(scan.hazard);
+    if (scan.is_read_once) read_once_.insert(digest.hex());
+    source_computes_includes_ |= scan.computes_includes && path == footprint_.read.front();
     for (const HeaderName& header : scan.headers) {
       names_.emplace(header, header.quoted ? folder_of(path) : "");
       if (path == footprint_.read.front()) refuse_precompiled(header.name, folder_of(path), ".gch");
@@ -161,11 +170,14 @@ class Deriver {
         if (!name.starts_with('/')) names_.emplace(HeaderName{.name = name, .quoted = true}, "");
       }
     }
+    const std::string source_folder = folder_of(footprint_.read.front());
     for (const auto* paths : {&footprint_.read, &footprint_.read_by_stubs}) {
       for (const std::string& path : *paths) {
+        if (source_computes_includes_) watch_precompiled(path + ".gch");
         for (const std::string* folder : folders_for({.quoted = true}, nullptr)) {
           const std::string name(name_below(path, *folder));
           if (name.empty()) continue;
+          if (source_computes_includes_) refuse_precompiled(name, source_folder, ".gch");
           names_.emplace(HeaderName{.name = name, .quoted = true}, *folder);
           for (const std::string& includer : computing_folders_) {
             names_.emplace(HeaderName{.name = name, .quoted = true}, includer);
@@ -258,6 +270,27 @@ class Deriver {
     }
   }
 
+  void watch_precompiled(const std::string& path) {
+    if (status_of(path).kind != Kind::missing) refuse_hazard("a precompiled header");
+    record(Input::Kind::missing, stable(path));
+  }
+
+  void note_twins() {
+    std::map<std::string, std::string> first_with;
+    std::vector<Input> twins;
+    for (const Input& input : derivation_.inputs) {
+      if (input.kind != Input::Kind::content || !read_once_.contains(input.digest.hex())) continue;
+      const auto [first, is_new] = first_with.emplace(input.digest.hex(), input.path);
+      // Whether those of a package have one date is chance, and would keep cells apart.
+      if (is_new || (request_.view.renames() && !is_projects(first->second) && !is_projects(input.path))) continue;
+      twins.push_back({.kind = Input::Kind::twins,
+                       .path = first->second + '\0' + input.path,
+                       .digest = twins_digest(request_.view.local(first->second),
+                                              request_.view.local(input.path))});
+    }
+    std::ranges::move(twins, std::back_inserter(derivation_.inputs));
+  }
+
   void watch(const std::string& path) {
     const FileStatus& status = status_of(path);
     if (status.kind == Kind::missing) {
@@ -273,8 +306,9 @@ class Deriver {
   void watch_program(const std::string& name) {
     const auto path = find_real_program(name, request_.search_path());
     if (!path) throw Error(format("{} is not on PATH", name));
-    derivation_.inputs.push_back(
-        {.kind = Input::Kind::program, .path = name, .digest = digests_.of(*path)});
+    derivation_.inputs.push_back({.kind = Input::Kind::program,
+                                  .path = stable(name),
+                                  .digest = program_digest(*path, request_.view, digests_)});
     require_unchanged(*path);
   }
 
@@ -294,6 +328,9 @@ class Deriver {
   // Each with the folder of the file that names it.
   std::set<std::pair<HeaderName, std::string>> names_;
   std::set<std::string> computing_folders_;
+  bool source_computes_includes_ = false;
+  // The digests of the files that may have a #pragma once.
+  std::set<std::string> read_once_;
 };
 
 }  // namespace

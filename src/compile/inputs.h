@@ -2,6 +2,7 @@
 // the places where it looked for one in vain, since a header that appears there would be taken.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct Footprint {
   std::vector<std::string> read;
   // Headers that only nvcc's generated code includes.
   std::vector<std::string> read_by_stubs;
+  // Through .include and .incbin. Nothing if the assembler does not tell.
+  std::optional<std::vector<std::string>> read_by_assembler;
   // The host compiler's command line, and what it said of itself; nvcc adds its own tools.
   Invocation host;
   HostProbe probe;

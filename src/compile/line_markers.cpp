@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "compile/tokens.h"
 
 namespace kw::cc {
 namespace {
@@ -30,13 +31,33 @@ std::string unescape(std::string_view text) {
 
 }  // namespace
 
-std::string_view marked_path(std::string_view line) {
-  if (!consume(line, "# ")) return {};
-  const std::size_t digits = line.find_first_not_of("0123456789");
-  if (digits == 0 || digits == std::string_view::npos) return {};
-  line.remove_prefix(digits);
-  if (!consume(line, " \"") || !contains(line, "\"")) return {};
-  return line.substr(0, line.rfind('"'));
+std::optional<LineMarker> parse_marker(std::string_view line) {
+  if (!consume(line, "# ")) return std::nullopt;
+  const std::string_view digits = line.substr(0, line.find(' '));
+  const auto number = parse_number(digits);
+  line.remove_prefix(digits.size());
+  if (!number || !consume(line, " \"") || !contains(line, "\"")) return std::nullopt;
+  LineMarker marker{static_cast<std::uint32_t>(*number), line.substr(0, line.rfind('"'))};
+  line.remove_prefix(marker.path.size() + 1);
+  marker.enters = consume(line, " 1");
+  marker.returns = consume(line, " 2");
+  marker.system_flags = line;
+  return marker;
+}
+
+bool is_include_line(std::string_view line) {
+  return line.starts_with("#include") || line.starts_with("#import") ||
+         line.starts_with("#__include_macros");
+}
+
+std::string without_include_lines(std::string_view text) {
+  std::string rest;
+  rest.reserve(text.size());
+  while (!text.empty()) {
+    const std::string_view line = take_line(text);
+    rest.append(is_include_line(line) ? "" : line).push_back('\n');
+  }
+  return rest;
 }
 
 std::string rename_line_markers(std::string_view text,
@@ -45,21 +66,19 @@ std::string rename_line_markers(std::string_view text,
   renamed.reserve(text.size());
   std::unordered_map<std::string_view, std::string> names;
   std::size_t copied = 0;
-  for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find('\n', start), text.size());
-    const std::string_view marked = marked_path(text.substr(start, end - start));
-    start = end + 1;
-    if (marked.empty()) continue;
-    const auto [name, is_new] = names.try_emplace(marked, marked);
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto marker = parse_marker(take_line(rest));
+    if (!marker) continue;
+    const auto [name, is_new] = names.try_emplace(marker->path, marker->path);
     if (is_new) {
-      const std::string path = unescape(marked);
+      const std::string path = unescape(marker->path);
       const std::string stable = rename(path);
       if (stable != path)
         name->second = replace_all(replace_all(stable, "\\", "\\\\"), "\"", "\\\"");
     }
-    const auto at = static_cast<std::size_t>(marked.begin() - text.begin());
+    const auto at = static_cast<std::size_t>(marker->path.begin() - text.begin());
     renamed.append(text.substr(copied, at - copied)).append(name->second);
-    copied = at + marked.size();
+    copied = at + marker->path.size();
   }
   return renamed.append(text.substr(copied));
 }

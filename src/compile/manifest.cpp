@@ -55,28 +55,36 @@ std::vector<std::string_view> split_results(std::string_view manifest) {
 // Compares inputs with the files as they are now.
 class InputCheck {
  public:
-  InputCheck(const Request& request, FileDigests& digests, const PythonFreeDigest& python_free)
-      : request_(request), digests_(digests), python_free_(python_free) {}
+  InputCheck(const Request& request, FileDigests& digests) : request_(request), digests_(digests) {}
 
   // What has become of it; empty if it still holds.
   std::string_view change_of(const Input& input) {
     using enum FileStatus::Kind;
-    if (input.kind >= Input::Kind::python_free) {
-      const bool known = input.kind == Input::Kind::python_free && python_free_;
-      return known && python_free_() == input.digest ? "" : "changed";
+    if (input.kind == Input::Kind::names) {
+      return names_digest(request_.view.local(input.path)) == input.digest ? "" : "has other files";
     }
-    State& state = states_[input.kind == Input::Kind::program ? '\0' + input.path : input.path];
+    if (input.kind == Input::Kind::twins) {
+      const std::vector<std::string> paths = split(input.path, '\0');
+      const Digest now =
+          twins_digest(request_.view.local(paths.at(0)), request_.view.local(paths.at(1)));
+      return now == input.digest ? "" : "is linked or dated differently";
+    }
+    const bool is_program = input.kind == Input::Kind::program;
+    State& state = states_[is_program ? '\0' + input.path : input.path];
     if (!state.status) {
-      state.path = input.kind == Input::Kind::program
-                       ? find_real_program(input.path, request_.search_path()).value_or("").native()
-                       : request_.view.local(input.path);
+      state.path = request_.view.local(input.path);
+      if (is_program)
+        state.path = find_real_program(state.path, request_.search_path()).value_or("");
       state.status = file_status(state.path);
     }
     const FileStatus::Kind kind = state.status->kind;
     if (input.kind == Input::Kind::missing) return kind == missing ? "" : "is new";
     if (kind != (input.kind == Input::Kind::folder ? folder : file)) return "is gone";
     if (!has_digest(input.kind)) return "";
-    if (!state.digest) state.digest = digests_.of(state.path, state.status->stamp);
+    if (!state.digest) {
+      state.digest = is_program ? program_digest(state.path, request_.view, digests_)
+                                : digests_.of(state.path, state.status->stamp);
+    }
     return state.digest == input.digest ? "" : "changed";
   }
 
@@ -89,7 +97,6 @@ class InputCheck {
 
   const Request& request_;
   FileDigests& digests_;
-  const PythonFreeDigest& python_free_;
   std::unordered_map<std::string, State> states_;
 };
 
@@ -99,7 +106,6 @@ std::string nearest_difference(const std::vector<StoredResult>& results, InputCh
   std::string nearest;
   std::size_t fewest = SIZE_MAX;
   for (const StoredResult& result : results) {
-    if (result.derivation.inputs.back().kind >= Input::Kind::python_free) continue;
     const Digest& binding = result.derivation.binding;
     std::string first = binding == Digest() || binding == view.binding()
                             ? "its entry is no longer in the cache"
@@ -110,7 +116,7 @@ std::string nearest_difference(const std::vector<StoredResult>& results, InputCh
       if (change.empty() || count++ > 0) continue;
       first = starts_with_folder(input.path, stable_python)
                   ? "it includes Python's headers, which differ"
-                  : format("{} {}", input.path, change);
+                  : format("{} {}", split(input.path, '\0').back(), change);
     }
     if (count < fewest) nearest = first;
     fewest = std::min(fewest, count);
@@ -118,25 +124,41 @@ std::string nearest_difference(const std::vector<StoredResult>& results, InputCh
   return nearest;
 }
 
-void add_to_manifest(Store& store, const Digest& key, Store::Tier tier,
-                     const std::vector<std::string>& newest_first) {
+void add_to_manifest(Store& store, const Digest& key, Store::Tier tier, std::string_view result) {
   const Store::Claim claim = store.claim(Sha256().field("update").field(key.hex()).digest());
   const std::string before = store.get(key, tier).value_or("");
   RecordWriter manifest;
-  for (const std::string& result : newest_first) manifest.text(result);
-  std::size_t count = newest_first.size();
+  manifest.text(result);
+  std::size_t count = 1;
   for (const std::string_view older : split_results(before)) {
-    if (std::ranges::count(newest_first, older) == 0 && count++ < most_results)
-      manifest.text(older);
+    if (older != result && count++ < most_results) manifest.text(older);
   }
   store.put(key, manifest.bytes(), tier);
 }
 
 }  // namespace
 
-Lookup look_up(Store& store, const Digest& key, const Request& request, FileDigests& digests,
-               const PythonFreeDigest& python_free) {
-  InputCheck check(request, digests, python_free);
+Digest program_digest(const fs::path& program, const PathView& view, FileDigests& digests) {
+  const std::string place = view.stable(fs::canonical(program).native());
+  return Sha256().field(digests.of(program).hex()).field(place).digest();
+}
+
+Digest names_digest(const fs::path& folder) {
+  Sha256 hash;
+  for (const fs::path& path : list_folder(folder)) hash.field(path.filename().native());
+  return hash.digest();
+}
+
+Digest twins_digest(const fs::path& one, const fs::path& other) {
+  const FileStamp first = file_status(one).stamp;
+  const FileStamp second = file_status(other).stamp;
+  // clang goes by the first, and gcc by the second.
+  return sha256(format("{} {}", first.device == second.device && first.inode == second.inode,
+                       first.modified / 1'000'000'000 == second.modified / 1'000'000'000));
+}
+
+Lookup look_up(Store& store, const Digest& key, const Request& request, FileDigests& digests) {
+  InputCheck check(request, digests);
   const auto holds = [&](const Input& input) { return check.change_of(input).empty(); };
   std::vector<StoredResult> results;
   for (const Store::Tier tier : {Store::Tier::local, Store::Tier::team}) {
@@ -149,7 +171,7 @@ Lookup look_up(Store& store, const Digest& key, const Request& request, FileDige
       const auto products = store.fetch(result.products);
       if (!products) continue;
       if (tier == Store::Tier::team) {
-        add_to_manifest(store, key, Store::Tier::local, {std::string(bytes)});
+        add_to_manifest(store, key, Store::Tier::local, bytes);
       }
       return {.products = Products::decode(*products), .inputs = std::move(derivation.inputs)};
     }
@@ -157,17 +179,14 @@ Lookup look_up(Store& store, const Digest& key, const Request& request, FileDige
   return {.difference = nearest_difference(results, check, request.view)};
 }
 
-void add_result(Store& store, const Digest& key, const std::vector<Derivation>& derivations,
+void add_result(Store& store, const Digest& key, const Derivation& derivation,
                 const Products& products) {
   const std::string value = products.encode();
   const Digest products_key = Sha256().field("products 1").field(value).digest();
   store.publish(products_key, value);
-  std::vector<std::string> results;
-  for (const Derivation& derivation : derivations) {
-    results.insert(results.begin(), encode(derivation, products_key));
-  }
-  add_to_manifest(store, key, Store::Tier::local, results);
-  add_to_manifest(store, key, Store::Tier::team, results);
+  const std::string result = encode(derivation, products_key);
+  add_to_manifest(store, key, Store::Tier::local, result);
+  add_to_manifest(store, key, Store::Tier::team, result);
 }
 
 }  // namespace kw::cc

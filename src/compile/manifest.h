@@ -6,7 +6,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,10 +25,13 @@ struct Input {
     folder,
     // Only its presence mattered.
     file,
-    // `path` is a name to look up on PATH.
+    // `path` is a name to look up on PATH. The digest is program_digest()'s.
     program,
-    // The digest of a Verdict (python_use.h), which then stands in for Python's headers.
-    python_free,
+    // The digest is of the names in this folder.
+    names,
+    // `path` is two paths with a NUL between, of files with the same content. The digest is of all
+    // else that makes them one file to #pragma once.
+    twins,
   };
   // Whether dependency files name it: never, with -MD, or with -MMD too.
   enum class Listing : std::uint8_t { none, system, user };
@@ -54,14 +56,14 @@ struct Lookup {
   std::string difference;
 };
 
-// Preprocesses the request; nothing if it uses Python.
-using PythonFreeDigest = std::function<std::optional<Digest>()>;
+// The digests of the last three kinds of input. Paths are this cell's own.
+// A compiler finds its parts from where it lies, so its place counts beside its content.
+Digest program_digest(const fs::path& program, const PathView& view, FileDigests& digests);
+Digest names_digest(const fs::path& folder);
+Digest twins_digest(const fs::path& one, const fs::path& other);
 
-// Without `python_free`, results that were made for another Python are passed over.
-Lookup look_up(Store& store, const Digest& key, const Request& request, FileDigests& digests,
-               const PythonFreeDigest& python_free = {});
-// `derivations` are alternatives, of which the last is tried first.
-void add_result(Store& store, const Digest& key, const std::vector<Derivation>& derivations,
+Lookup look_up(Store& store, const Digest& key, const Request& request, FileDigests& digests);
+void add_result(Store& store, const Digest& key, const Derivation& derivation,
                 const Products& products);
 
 }  // namespace kw::cc

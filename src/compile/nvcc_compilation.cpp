@@ -9,7 +9,10 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "compile/compilation.h"
+#include "compile/line_markers.h"
 #include "compile/nvcc_plan.h"
+#include "compile/sharing/device_cut.h"
+#include "compile/variables_read.h"
 #include "compile/words.h"
 
 namespace kw::cc {
@@ -26,7 +29,7 @@ unsigned steps_at_once(const Request& request) {
 }
 
 bool makes_device_code(const NvccStep& step) {
-  return step.kind == Kind::ptxas || step.name.starts_with("cicc");
+  return step.kind == Kind::ptxas || step.is_cicc();
 }
 
 // Not std::counting_semaphore, which can sleep through a release in libstdc++ 12.
@@ -65,35 +68,13 @@ class NvccRun {
   }
 
   Compiled run() {
-    auto probe = std::async(std::launch::async, [&] {
-      return probe_host(plan_.steps.front().argv[0], footprint_.host, plan_.variables);
-    });
-    run_all();
-    Compiled compiled{.products = {.err = plan_.messages}};
-    // For a .c or .cpp file, nvcc's one step reads the source itself.
-    if (stages_.preprocessed != nullptr && plan_.steps.front().kind == Kind::preprocess) {
-      compiled.products = stages_.preprocessed->products;
-      results_.front().read = stages_.preprocessed->footprint.read;
-    }
-    for (const StepResult& result : results_) {
-      compiled.products.out += request_.view.stable_text(result.out);
-      compiled.products.err += request_.view.stable_text(result.err);
-      compiled.exit_code = result.exit_code;
-      std::ranges::copy(result.device_code, std::back_inserter(compiled.device_code.files));
-      // The other architectures would repeat the error.
-      if (result.exit_code != 0) return compiled;
-    }
-    if (!stages_.only_preprocess)
-      compiled.products.files = {read_file(workshop_.scratch / planned_output)};
-    for (const NvccStep& step : plan_.steps) {
-      if (step.kind != Kind::preprocess) continue;
-      compiled.preprocessed.push_back(workshop_.scratch / step.outputs.at(0));
-    }
-    gather_reads();
-    const HostProbe tools = std::exchange(footprint_.probe, probe.get());
-    std::ranges::copy(tools.watched, std::back_inserter(footprint_.probe.watched));
-    std::ranges::copy(tools.programs, std::back_inserter(footprint_.probe.programs));
-    compiled.footprint = std::move(footprint_);
+    // For a .c or .cpp file, nvcc only calls the host compiler.
+    Compiled compiled = plan_.steps.size() == 1 ? run_only_step() : run_steps();
+    if (stages_.preprocessed == nullptr) compiled.products.err.insert(0, plan_.messages);
+    HostProbe& probe = compiled.footprint.probe;
+    std::ranges::copy(footprint_.probe.watched, std::back_inserter(probe.watched));
+    std::ranges::copy(footprint_.probe.programs, std::back_inserter(probe.programs));
+    compiled.footprint.toolkit = footprint_.toolkit;
     return compiled;
   }
 
@@ -102,10 +83,68 @@ class NvccRun {
     int exit_code = 0;
     std::string out;
     std::string err;
-    std::vector<std::string> read;
-    // Its part of Compiled::device_code.
-    std::vector<std::string> device_code;
+    Reads reads;
+    bool was_stored = false;
   };
+
+  Compiled run_only_step() const {
+    Request host = request_;
+    host.compiler = find_compiler(plan_.steps.front().argv[0], "");
+    host.invocation = footprint_.host;
+    return run_host_compiler({host, workshop_.scratch, workshop_.runner, workshop_.store,
+                              workshop_.digests, plan_.variables},
+                             stages_);
+  }
+
+  Compiled run_steps() {
+    Compiled compiled{.footprint = {.host = footprint_.host}};
+    std::future<HostProbe> probe;
+    if (stages_.preprocessed != nullptr) {
+      compiled = {.products = stages_.preprocessed->products,
+                  .footprint = stages_.preprocessed->footprint};
+      write_passes();
+    } else {
+      probe = std::async(std::launch::async, [&] {
+        return probe_host(plan_.steps.front().argv[0], footprint_.host, plan_.variables);
+      });
+    }
+    run_all();
+    compiled.took_device_code = true;
+    for (std::size_t at = 0; at < results_.size(); ++at) {
+      const NvccStep& step = plan_.steps[at];
+      compiled.products.out += request_.view.stable_text(results_[at].out);
+      compiled.products.err += request_.view.stable_text(results_[at].err);
+      compiled.exit_code = results_[at].exit_code;
+      compiled.took_device_code &= !step.is_cicc() || results_[at].was_stored;
+      // The other architectures would repeat the error.
+      if (compiled.exit_code != 0) return compiled;
+    }
+    for (const NvccStep& step : plan_.steps) {
+      if (!stages_.only_preprocess || step.kind != Kind::preprocess) continue;
+      compiled.passes.push_back({.text = read_file(workshop_.scratch / step.outputs.at(0)),
+                                 .is_for_device = is_for_device(step)});
+    }
+    if (!stages_.only_preprocess) {
+      compiled.products.files = {read_file(workshop_.scratch / planned_output)};
+    }
+    gather_reads(compiled.footprint);
+    if (probe.valid()) compiled.footprint.probe = probe.get();
+    return compiled;
+  }
+
+  void write_passes() const {
+    auto pass = stages_.passes->begin();
+    for (const NvccStep& step : plan_.steps) {
+      if (step.kind != Kind::preprocess) continue;
+      write_file(workshop_.scratch / step.outputs.at(0), without_include_lines(pass++->text));
+    }
+  }
+
+  bool is_for_device(const NvccStep& preprocess) const {
+    return std::ranges::any_of(plan_.steps, [&](const NvccStep& step) {
+      return step.is_cicc() && std::ranges::count(step.inputs, preprocess.outputs.at(0)) > 0;
+    });
+  }
 
   void make_plan() {
     std::vector<std::string> argv = request_.invocation.arguments();
@@ -134,7 +173,7 @@ class NvccRun {
   // As nvcc would find it: in its own folders, and then on the PATH that it was given.
   std::string locate(const std::string& name) {
     if (contains(name, "/")) {
-      footprint_.probe.watched.push_back(name);
+      footprint_.probe.programs.push_back(name);
       return fs::absolute(name);
     }
     const std::string whole = plan_.variables.get("PATH").value_or("");
@@ -143,7 +182,7 @@ class NvccRun {
     for (const std::string& folder : split_any(whole.substr(0, whole.size() - given.size()), ":")) {
       const fs::path candidate = fs::path(folder) / name;
       footprint_.probe.watched.push_back(candidate);
-      if (is_executable(candidate)) return fs::absolute(candidate);
+      if (is_executable(candidate)) return locate(candidate);
     }
     const auto program = find_real_program(name, given);
     if (!program) throw Error(format("{} is not on PATH", name));
@@ -163,6 +202,10 @@ class NvccRun {
         throw Error("the host compiler is given files or dependency options of its own");
       }
     }
+    if (step.kind == Kind::preprocess && stages_.only_preprocess) argv.emplace_back("-dI");
+    if (step.kind == Kind::preprocess && !stages_.first_folder.empty()) {
+      argv.insert(argv.begin() + 1, {"-I", stages_.first_folder});
+    }
     for (std::string& word : argv) {
       std::string_view source = word;
       if (consume(source, "--ident=")) word = "--ident=" + request_.view.stable(source);
@@ -174,14 +217,18 @@ class NvccRun {
     for (const auto& option : {path, name}) {
       if (option != argv.end()) *(option + 1) = request_.view.stable(*(option + 1));
     }
-    // Without a seed, a unit that defines no external name is told apart by a random number.
-    if (takes_seed() && std::ranges::count(argv, "--frandom-seed") == 0) {
-      const bool relocatable = std::ranges::count(argv, "--device-c") > 0;
-      // Then the names are global, so a unit must also differ from its other versions.
-      const std::string seed =
-          relocatable ? key_of(request_, workshop_.digests).digest.hex() : unit_seed(request_);
-      argv.insert(argv.begin() + 1, {"--frandom-seed", seed.substr(0, 16)});
+  }
+
+  // Without a seed, a unit that defines no external name is told apart by a random number.
+  void seed(NvccStep& step) const {
+    if (step.kind != Kind::front_end || !takes_seed() || step.has("--frandom-seed")) return;
+    Sha256 seed;
+    seed.field(unit_seed(request_));
+    // With -rdc its names are global, so it must also differ from its other versions.
+    if (step.has("--device-c") && step.has("--gen_module_id_file")) {
+      seed.field(sha256_file(workshop_.scratch / step.inputs.back()).hex());
     }
+    step.argv.insert(step.argv.begin() + 1, {"--frandom-seed", seed.digest().hex().substr(0, 16)});
   }
 
   bool takes_seed() const {
@@ -198,13 +245,14 @@ class NvccRun {
       std::vector<std::shared_future<void>> needed;
       for (const std::size_t earlier : plan_.steps[at].after) needed.push_back(done[earlier]);
       done.emplace_back(std::async(std::launch::async, [=, this] {
-        const NvccStep& step = plan_.steps[at];
+        NvccStep& step = plan_.steps[at];
         if (step.kind == Kind::preprocess ? stages_.preprocessed != nullptr
                                           : stages_.only_preprocess)
           return;
         for (const auto& earlier : needed) earlier.get();
         const std::scoped_lock turn(threads_);
         if (failed_) return;
+        seed(step);
         results_[at] = step.is_host() ? run_host_step(step) : run_device_step(step);
         if (results_[at].exit_code != 0) failed_ = true;
       }));
@@ -234,40 +282,46 @@ class NvccRun {
   }
 
   StepResult run_host_step(const NvccStep& step) const {
-    StepResult result;
+    if (step.kind == Kind::host_compile && stages_.refuse_missing_kernels) {
+      const fs::path text = workshop_.scratch / step.inputs.at(0);
+      write_file(text, with_missing_kernels_refused(read_file(text)));
+    }
+    Reads reads;
     const ProcessResult ran =
         run_host(workshop_, step.name, placed(step.argv, workshop_.scratch / ""), plan_.variables,
-                 guess_cost(step), &result.read);
-    result = {ran.exit_code, ran.out, ran.err, std::move(result.read)};
-    if (ran.ok() && step.kind == Kind::preprocess) {
-      stabilise_markers(request_, workshop_.scratch / step.outputs.at(0), result.read);
+                 guess_cost(step), reads);
+    if (ran.ok() && step.kind == Kind::preprocess && request_.view.renames()) {
+      // cicc records lines by absolute paths, and would resolve a relative one against its folder.
+      const bool records_lines =
+          is_for_device(step) && std::ranges::any_of(plan_.steps, [](const NvccStep& other) {
+            return other.is_cicc() && (other.has("-generate-line-info") || other.has("-g"));
+          });
+      const fs::path text = workshop_.scratch / step.outputs.at(0);
+      write_file(text, with_stable_markers(
+                           workshop_, read_file(text),
+                           records_lines ? reads.by_preprocessor : std::vector<std::string>()));
     }
-    return result;
+    return {ran.exit_code, ran.out, ran.err, std::move(reads)};
   }
 
   // Files count by their content and place, as their names change with the list of architectures.
-  Digest step_key(const NvccStep& step, const fs::path& cwd, bool with_source = true) const {
+  Digest step_key(const NvccStep& step, const fs::path& cwd) const {
     Sha256 hash;
-    hash.field("step 2").field(workshop_.digests.of(step.argv[0]).hex()).field(cwd.native());
+    hash.field("step 3").field(workshop_.digests.of(step.argv[0]).hex()).field(cwd.native());
     if (step.kind == Kind::front_end) hash.field(device_libraries_);
+    // Before CUDA 13, it draws a random name for the unit.
+    if (step.has("--gen_module_id_file")) hash.field(unit_seed(request_));
+    for (const auto& [name, value] : plan_.variables) {
+      if (steers_device_tools(name)) hash.field(name).field(value);
+    }
     for (std::size_t at = 1; at < step.argv.size(); ++at) {
       const std::size_t file = step.argv[at].find(stable_steps);
       hash.field(file == std::string::npos ? step.argv[at] : step.argv[at].substr(0, file) + "/");
     }
     for (const std::string& input : step.inputs) {
-      if (!with_source && input.ends_with(".ii")) continue;
       hash.field(sha256_file(workshop_.scratch / input).hex());
     }
     return hash.digest();
-  }
-
-  std::optional<std::string> given_device_code(const std::string& name) const {
-    if (stages_.device_code == nullptr) return std::nullopt;
-    const std::vector<std::string>& files = stages_.device_code->files;
-    for (std::size_t at = 0; at + 1 < files.size(); at += 2) {
-      if (files[at] == name) return files[at + 1];
-    }
-    return std::nullopt;
   }
 
   StepResult restore(const NvccStep& step, const std::string& stored) const {
@@ -276,54 +330,57 @@ class NvccRun {
       write_file(workshop_.scratch / step.outputs[at], products.files.at(at));
     }
     workshop_.store.count(counter::step_hits);
-    return {.out = products.out, .err = products.err};
+    return {.out = products.out, .err = products.err, .was_stored = true};
   }
 
   StepResult run_device_step(const NvccStep& step) const {
     Store& store = workshop_.store;
     // With -G, cicc records its working folder; the others record their arguments.
     const bool front_end = step.kind == Kind::front_end;
-    const bool is_cicc = step.name.starts_with("cicc");
     const fs::path cwd = request_.view.renames() ? "/" : request_.cwd;
-    const std::string name = is_cicc ? step.name + step_key(step, cwd, false).hex() : "";
-    if (const auto given = given_device_code(name)) return restore(step, *given);
-
-    const bool cached = store.enabled() && !request_.settings.verify && makes_device_code(step);
+    // For --source-in-ptx, cicc opens the source files, which it finds only by their real paths.
+    const bool reads_source = step.has("-show-src") && !request_.view.renames();
+    const bool cached =
+        store.enabled() && !request_.settings.verify && makes_device_code(step) && !reads_source;
     const Digest key = cached ? step_key(step, front_end ? cwd : "") : Digest();
     const Store::Claim claim = cached ? store.claim(key) : Store::Claim();
-    std::optional<std::string> stored = cached ? store.fetch(key) : std::nullopt;
-    StepResult result = stored ? restore(step, *stored) : execute(step, cwd);
+    if (const auto stored = cached ? store.fetch(key) : std::nullopt) return restore(step, *stored);
+    StepResult result = execute(step, cwd);
     if (!cached || result.exit_code != 0) return result;
-    if (!stored) {
-      Products products{.out = result.out, .err = result.err};
-      for (const std::string& output : step.outputs) {
-        products.files.push_back(try_read_file(workshop_.scratch / output).value_or(""));
-      }
-      store.publish(key, stored.emplace(products.encode()));
+    Products products{.out = result.out, .err = result.err};
+    for (const std::string& output : step.outputs) {
+      products.files.push_back(try_read_file(workshop_.scratch / output).value_or(""));
     }
-    if (is_cicc) result.device_code = {name, std::move(*stored)};
+    store.publish(key, products.encode());
     return result;
   }
 
   StepResult execute(const NvccStep& step, const fs::path& front_end_cwd) const {
     const bool front_end = step.kind == Kind::front_end;
+    std::vector<std::string> argv = placed(step.argv, front_end ? workshop_.scratch / "" : "");
+    // Functions that only the host code which was cut had called.
+    if (step.is_cicc() && stages_.refuse_missing_kernels) {
+      argv.insert(argv.begin() + 1, "--diag_suppress=177,550");
+    }
     const ProcessResult ran =
         workshop_.runner.run(step.name,
-                             {.argv = placed(step.argv, front_end ? workshop_.scratch / "" : ""),
+                             {.argv = std::move(argv),
                               .variables = plan_.variables,
                               .cwd = front_end ? front_end_cwd : workshop_.scratch},
                              guess_cost(step));
     return {.exit_code = ran.exit_code, .out = ran.out, .err = ran.err};
   }
 
-  void gather_reads() {
-    std::unordered_set<std::string> seen;
+  void gather_reads(Footprint& footprint) const {
+    std::unordered_set<std::string> seen(footprint.read.begin(), footprint.read.end());
+    footprint.read_by_assembler.emplace();
     for (std::size_t at = 0; at < results_.size(); ++at) {
-      const bool of_stubs = at > 0 && plan_.steps[at].kind == Kind::host_compile;
-      for (const std::string& path : results_[at].read) {
+      const bool of_stubs = plan_.steps[at].kind == Kind::host_compile;
+      if (of_stubs) footprint.read_by_assembler = results_[at].reads.by_assembler;
+      for (const std::string& path : results_[at].reads.by_preprocessor) {
         if (starts_with_folder(path, workshop_.scratch.native()) || !seen.insert(path).second)
           continue;
-        (of_stubs ? footprint_.read_by_stubs : footprint_.read).push_back(path);
+        (of_stubs ? footprint.read_by_stubs : footprint.read).push_back(path);
       }
     }
   }

@@ -47,7 +47,7 @@ constexpr std::array<Row, 15> table = {{
      "Wmissing-launch-bounds Wext-lambda-captures-this Wno-deprecated-declarations res-usage "
      "Wno-deprecated-gpu-targets resource-usage ewp extensible-whole-program no-compress err-no "
      "display-error-number no-err-no no-display-error-number no-align-double nodlink "
-     "no-device-link"},
+     "no-device-link source-in-ptx src-in-ptx"},
     {Kind::query,
      "E preprocess M generate-dependencies MM generate-nonsystem-dependencies V version h help "
      "dryrun code-ls list-gpu-code arch-ls list-gpu-arch"},

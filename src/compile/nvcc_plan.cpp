@@ -13,17 +13,13 @@ namespace {
 
 using Kind = NvccStep::Kind;
 
-bool has(const NvccStep& step, std::string_view word) {
-  return std::ranges::find(step.argv, word) != step.argv.end();
-}
-
 Kind kind_of(const NvccStep& step) {
   const std::string program = fs::path(step.argv.at(0)).filename();
   if (program == "cudafe++" || program == "cicc") return Kind::front_end;
   if (program == "ptxas") return Kind::ptxas;
   if (program == "fatbinary") return Kind::fatbinary;
-  if (has(step, "-E")) return Kind::preprocess;
-  if (has(step, "-c")) return Kind::host_compile;
+  if (step.has("-E")) return Kind::preprocess;
+  if (step.has("-c")) return Kind::host_compile;
   throw Error(format("nvcc has the unknown step {}", program));
 }
 
@@ -51,7 +47,7 @@ void sort_files(NvccStep& step) {
         is_one_of(option,
                   "-o -olto --gen_c_file_name --stub_file_name --gen_device_file_name --create= "
                   "--embedded-fatbin=") ||
-        (option == "--module_id_file_name" && has(step, "--gen_module_id_file"));
+        (option == "--module_id_file_name" && step.has("--gen_module_id_file"));
     (written ? step.outputs : step.inputs).push_back(word.substr(start + prefix.size()));
   }
 }
@@ -91,7 +87,10 @@ NvccPlan parse_nvcc_plan(std::string_view dryrun, const Variables& variables) {
     }
     if (const std::size_t end = line.find_first_of("= \"");
         end != 0 && end < line.size() && line[end] == '=') {
-      plan.variables.set(std::string(line.substr(0, end)), std::string(line.substr(end + 1)));
+      const std::string name(line.substr(0, end));
+      const std::string value(line.substr(end + 1));
+      // One that nvcc has only read, it prints in quotes.
+      if (value != format("\"{}\"", variables.get(name).value_or(""))) plan.variables.set(name, value);
       continue;
     }
     if (line.starts_with("rm ")) continue;

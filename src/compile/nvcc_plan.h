@@ -1,6 +1,7 @@
 // The steps that `nvcc --dryrun` lists, and the files that pass between them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -35,6 +36,8 @@ struct NvccStep {
   std::vector<std::size_t> after;
 
   bool is_host() const { return kind == Kind::preprocess || kind == Kind::host_compile; }
+  bool is_cicc() const { return name.starts_with("cicc"); }
+  bool has(std::string_view word) const { return std::ranges::find(argv, word) != argv.end(); }
 };
 
 struct NvccPlan {

@@ -10,8 +10,6 @@
 namespace kw::cc {
 namespace {
 
-constexpr std::string_view stable_temp = "/kernelwheel/temp";
-
 // The folder right below `parent` on the way to `path`.
 fs::path child_towards(std::string_view parent, std::string_view path) {
   return path.substr(0, path.find('/', parent.size() + 1));
@@ -33,6 +31,11 @@ bool starts_with_folder(std::string_view path, std::string_view folder) {
   return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
 }
 
+bool is_projects(std::string_view path) {
+  return !path.starts_with('/') || starts_with_folder(path, stable_source) ||
+         starts_with_folder(path, stable_build) || path.starts_with(stable_temp);
+}
+
 PathView::PathView(const CellFolders& cell, const fs::path& cwd, const Invocation& invocation) {
   add(cell.source, stable_source);
   add(cell.temp, stable_temp);
@@ -44,7 +47,7 @@ PathView::PathView(const CellFolders& cell, const fs::path& cwd, const Invocatio
 
   const Root* around = find(cwd.native(), &Root::local);
   if (around != nullptr && (around->stable == stable_source || around->stable == stable_temp)) {
-    add(build_folder(around->local, cwd, invocation.sources.at(0)), "/kernelwheel/build");
+    add(build_folder(around->local, cwd, invocation.sources.at(0)), stable_build);
   }
 
   int count = 0;
@@ -126,18 +129,6 @@ Digest PathView::binding() const {
   Sha256 hash;
   for (const Root& root : roots_) hash.field(root.local).field(root.stable);
   return hash.digest();
-}
-
-std::vector<std::string> PathView::prefix_map_options() const {
-  // gcc takes the last map that fits, so inner folders come last.
-  std::vector<Root> sorted = roots_;
-  std::ranges::sort(sorted, {}, &Root::local);
-  std::vector<std::string> options;
-  options.reserve(sorted.size());
-  for (const Root& root : sorted) {
-    options.push_back(format("-ffile-prefix-map={}={}", root.local, root.stable));
-  }
-  return options;
 }
 
 }  // namespace kw::cc

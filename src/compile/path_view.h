@@ -13,6 +13,8 @@
 namespace kw::cc {
 
 constexpr std::string_view stable_source = "/kernelwheel/source";
+constexpr std::string_view stable_build = "/kernelwheel/build";
+constexpr std::string_view stable_temp = "/kernelwheel/temp";
 constexpr std::string_view stable_python = "/kernelwheel/python";
 constexpr std::string_view stable_site_packages = "/kernelwheel/site-packages";
 // Where the intermediate files of nvcc's steps appear to lie.
@@ -21,9 +23,16 @@ constexpr std::string_view stable_steps = "/kernelwheel/steps";
 // Whether `path` is `folder`, or continues it after a slash. `..` is not resolved, because the
 // compiler does not resolve it either.
 bool starts_with_folder(std::string_view path, std::string_view folder);
+// Whether a stable path is of the project's source, or of something that its build has made.
+bool is_projects(std::string_view path);
 
 class PathView {
  public:
+  struct Root {
+    std::string local;
+    std::string stable;
+  };
+
   // Renames nothing.
   PathView() = default;
   // Also names the build folder that `cwd` is in, and the random folders in the cell's TMPDIR.
@@ -40,14 +49,11 @@ class PathView {
   bool leaks_into(std::string_view bytes) const;
   // Stands for this cell's folders, in an entry that is right for no others.
   Digest binding() const;
-  // Make gcc and clang record the stable names, in __FILE__ and in debug information.
-  std::vector<std::string> prefix_map_options() const;
+  const std::vector<Root>& roots() const { return roots_; }
+  // The innermost one that a local path lies in, or null.
+  const Root* root_of(std::string_view path) const { return find(path, &Root::local); }
 
  private:
-  struct Root {
-    std::string local;
-    std::string stable;
-  };
   using Side = std::string Root::*;
 
   void add(const fs::path& folder, std::string_view name);

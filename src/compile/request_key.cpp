@@ -3,25 +3,14 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "compile/variables_read.h"
 #include "compile/words.h"
 
 namespace kw::cc {
 namespace {
 
 // Raise it whenever the launcher would make something else of the same request.
-constexpr std::string_view key_format = "request 2";
-
-// What compilers read besides PATH, which counts through the programs that are found on it.
-// SOURCE_DATE_EPOCH only sets __DATE__ and __TIME__, and units that name those are never stored.
-constexpr std::string_view host_variables =
-    "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH GCC_EXEC_PREFIX COMPILER_PATH GCC_COMPARE_DEBUG "
-    "GCC_COLORS GCC_URLS GCC_EXTRA_DIAGNOSTIC_OUTPUT CLANG_NO_DEFAULT_CONFIG SDKROOT "
-    "LD_LIBRARY_PATH LD_PRELOAD LANG LANGUAGE LC_ALL LC_CTYPE LC_MESSAGES";
-// nvcc.profile adds to these.
-constexpr std::string_view nvcc_variables =
-    "NVCC_CCBIN INCLUDES SYSTEM_INCLUDES CUDAFE_FLAGS PTXAS_FLAGS OCG_FLAGS NVVM_FLAGS CICC_PATH "
-    "NVVMIR_LIBRARY_DIR";
-constexpr std::string_view hip_variables = "ROCM_PATH HIP_PATH HIP_DEVICE_LIB_PATH";
+constexpr std::string_view key_format = "request 3";
 
 std::string stable_word(const Word& word, const PathView& view) {
   if (!word.has_path()) return word.text;
@@ -50,6 +39,23 @@ bool hides_paths(const Request& request) {
                                [&](const Word& word) { return word.text.starts_with(option); });
   };
   return request.compiler.family == CompilerFamily::gcc && has("-flto") && has("-g");
+}
+
+// Relocatable device code names its unit, and the device linker takes no name twice. So a source
+// that is compiled twice alike gets its names from the output's path, less what tells the Python.
+std::string relocatable_name(const Request& request) {
+  const bool is_relocatable =
+      request.invocation.phase == "-dc" ||
+      std::ranges::any_of(request.invocation.words, [](const Word& word) {
+        return starts_with_one_of(word.text, "-rdc --relocatable-device-code -fgpu-rdc");
+      });
+  if (!is_relocatable) return "";
+  const fs::path output = request.cwd / request.invocation.output;
+  std::vector<std::string> parts = split(request.view.stable(output.native()), '/');
+  std::erase_if(parts, [&](const std::string& part) {
+    return part != output.filename() && contains_one_of(part, "cpython- cp3");
+  });
+  return join(parts, "/");
 }
 
 std::string this_processor() {
@@ -91,6 +97,7 @@ RequestKey key_of(const Request& request, FileDigests& digests) {
     add(format("the variable {}", keep_bindings_variable), "");
   }
   add("the kind of output", invocation.phase);
+  add("the name of its device code", relocatable_name(request));
   add("the source's path", view.stable(request.source()));
   key.fields.push_back({"the source", digests.of(request.source())});
 
@@ -104,11 +111,7 @@ RequestKey key_of(const Request& request, FileDigests& digests) {
   if (native) add("the processor", this_processor());
 
   for (const auto& [name, value] : request.variables) {
-    const bool for_nvcc = request.compiler.family == CompilerFamily::nvcc;
-    if (!is_one_of(name, host_variables) && !(for_nvcc && is_one_of(name, nvcc_variables)) &&
-        !(invocation.is_hip() && is_one_of(name, hip_variables))) {
-      continue;
-    }
+    if (!steers_compile(name, request)) continue;
     std::vector<std::string> paths = split(value, ':');
     for (std::string& path : paths) path = view.stable(path);
     add("the variable " + name, join(paths, ":"));
@@ -125,7 +128,7 @@ RequestKey key_of(const Request& request, FileDigests& digests) {
 
 std::string unit_seed(const Request& request) {
   Sha256 hash;
-  hash.field(request.stable_source_path());
+  hash.field(request.stable_source_path()).field(relocatable_name(request));
   for (const Word& word : request.invocation.words) {
     if (word.selects_gpu || is_python_warning(word, request)) continue;
     hash.field(stable_word(word, request.view));

@@ -78,6 +78,7 @@ LauncherSettings current_settings() {
   settings.team = team_settings();
   settings.verify = switched_on(verify_variable);
   settings.keep_bindings = switched_on(keep_bindings_variable);
+  settings.keep_paths = switched_on(keep_paths_variable);
   return settings;
 }
 

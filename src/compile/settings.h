@@ -16,6 +16,7 @@ namespace kw::cc {
 constexpr const char* settings_variable = "KERNELWHEEL_CC_SETTINGS";
 constexpr const char* verify_variable = "KERNELWHEEL_CACHE_VERIFY";
 constexpr const char* keep_bindings_variable = "KERNELWHEEL_KEEP_BINDINGS";
+constexpr const char* keep_paths_variable = "KERNELWHEEL_KEEP_PATHS";
 
 // The folders that differ from cell to cell.
 struct CellFolders {
@@ -41,10 +42,12 @@ struct LauncherSettings {
   std::optional<CellFolders> cell;
   // These come from variables in a cell too, so that no password is written down.
   std::optional<TeamSettings> team;
-  // Compile each hit again, and compare.
+  // Compare each result with a plain compile.
   bool verify = false;
   // Compile Python's bindings also into units that make no use of them.
   bool keep_bindings = false;
+  // Give no folder a stable name.
+  bool keep_paths = false;
 };
 
 fs::path store_folder(const fs::path& cache_dir);

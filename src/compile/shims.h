@@ -12,8 +12,12 @@ class ShimWriter {
 
   // With no `compiler`, the shim takes one as its first argument, as CMake's launchers do.
   void write(const fs::path& shim, const fs::path& compiler = {}) const;
+  // Takes the compiles that a project hands to `launcher`, and leaves it the rest.
+  void write_in_place_of(const fs::path& shim, const fs::path& launcher) const;
 
  private:
+  std::string launch(const fs::path& compiler) const;
+
   fs::path launcher_;
   fs::path settings_;
 };

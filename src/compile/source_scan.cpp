@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "compile/tokens.h"
 #include "compile/words.h"
 
 namespace kw::cc {
@@ -107,14 +108,19 @@ void scan_mentions(std::string_view text, std::string_view word, SourceScan& sca
       } else if (const auto directive = directive_before(text, start)) {
         scan.computes_includes |= skip_blanks(*directive).empty();
       }
-      if (text.substr(0, start).ends_with('.') && skip_blanks(rest).starts_with("\\\"")) {
-        scan.hazard = "the assembler's .include";
-      }
     } else if (name == "embed" || name == "__has_embed") {
       const auto directive = directive_before(text, start);
       if (directive && (name != "embed" || skip_blanks(*directive).empty())) scan.hazard = "#embed";
     }
   }
+}
+
+bool has_token(std::string_view text, std::string_view name) {
+  if (search(text, name) == npos) return false;
+  for (std::string_view token; !(token = take_token(text)).empty();) {
+    if (token == name) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -124,10 +130,32 @@ SourceScan scan_source(std::string_view text) {
   for (const std::string_view word : {"include", "HAS_INCLUDE", "embed"}) {
     scan_mentions(text, word, scan);
   }
-  for (const std::string_view word : {"__DATE__", "__TIME__", "__TIMESTAMP__", ".incbin"}) {
-    if (search(text, word) != npos) scan.hazard = word;
+  for (const std::string_view word : {"__DATE__", "__TIME__", "__TIMESTAMP__"}) {
+    if (has_token(text, word)) scan.hazard = word;
   }
+  scan.is_read_once = search(text, "once") != npos;
   return scan;
+}
+
+bool may_have_assembler_read(std::string_view preprocessed) {
+  for (std::string_view token; !(token = take_token(preprocessed)).empty();) {
+    if (!is_one_of(token, "asm __asm __asm__")) continue;
+    while (is_name(token)) token = take_token(preprocessed);
+    if (token != "(") continue;
+    std::string code;
+    while (is_string(token = take_token(preprocessed)) || token == "#") {
+      // A line marker can stand between two strings.
+      if (token == "#") {
+        take_line(preprocessed);
+      } else {
+        code += token.substr(token.find('"') + 1, token.rfind('"') - token.find('"') - 1);
+      }
+    }
+    // A constant expression, the assembler's macros and escapes can spell a directive too.
+    if (token == "(" || contains_one_of(to_lower(code), ".include .incbin .macro .irp \\x \\0 \\1"))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace kw::cc

@@ -22,10 +22,15 @@ struct SourceScan {
   std::vector<HeaderName> headers;
   // It has an #include whose name comes from a macro.
   bool computes_includes = false;
+  // It may have a #pragma once.
+  bool is_read_once = false;
   // What makes its result depend on more than the files that are listed; empty if nothing does.
   std::string hazard;
 };
 
 SourceScan scan_source(std::string_view text);
+
+// Whether an `asm` in it may have the assembler open a file.
+bool may_have_assembler_read(std::string_view preprocessed);
 
 }  // namespace kw::cc

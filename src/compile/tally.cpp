@@ -21,6 +21,14 @@ double read_seconds(RecordReader& record) {
 
 }  // namespace
 
+std::string why_each_python_compiles(const CompiledUnit& unit) {
+  if (unit.outcome == CompileOutcome::uncached && unit.reason != "the cache is off") {
+    return "it is not cached, as " + unit.reason;
+  }
+  const std::size_t at = std::min(unit.reason.find(for_one_python), unit.reason.find(for_one_cell));
+  return at == std::string::npos ? "" : unit.reason.substr(at);
+}
+
 std::string_view outcome_name(CompileOutcome outcome) {
   if (outcome == CompileOutcome::shared) return "shared";
   return outcome == CompileOutcome::compiled ? "compiled" : "uncached";

@@ -40,6 +40,13 @@ struct CompiledUnit {
   std::vector<StepRun> steps;
 };
 
+// How a reason starts, or goes on, where no other Python can take the object.
+constexpr std::string_view for_one_python = "the object is for one Python, as ";
+constexpr std::string_view for_one_cell = "it keeps the real paths of its cell, as ";
+
+// Empty if another Python can take the unit's object, or the cache is off.
+std::string why_each_python_compiles(const CompiledUnit& unit);
+
 // Compiles that failed, and the probes of CMake and Meson, are left out.
 struct CompileTally {
   unsigned compiled = 0;

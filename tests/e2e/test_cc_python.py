@@ -14,7 +14,8 @@ PACKAGES = {
 namespace torch { struct Tensor { PyObject* owner; int size() { return 7; } }; }
 int value(); const char* label();
 """,
-    "torch/include/torch/bindings.h": """#define TORCH_NEW (PY_MINOR_VERSION > 12)
+    "torch/include/torch/bindings.h": """#include <Python.h>
+#define TORCH_NEW (PY_MINOR_VERSION > 12)
 namespace torch { inline int frame_bytes() { return sizeof(PyFrame); } }
 // As in pybind11 3, something of Python's is emitted whether it is used or not.
 __attribute__((used)) inline int pybind11_internals() { return sizeof(PyFrame); }
@@ -30,14 +31,16 @@ def cells_of(tmp_path, body):
     files["a.hip"] = "#include <hip/hip_runtime.h>\n" + files["a.cu"]
     cells = [Cell(tmp_path, f"cp3{n}", files, n, toolkit()) for n in (11, 13)]
     for cell, minor in zip(cells, [11, 13], strict=True):
-        header = f"""#define PY_MINOR_VERSION {minor}
+        header = f"""#pragma once
+#define PY_MINOR_VERSION {minor}
 #include "only{minor}.h"
-#include <{"sys/time.h" if minor < 13 else "errno.h"}>
+#include <errno.h>
+#include <{"sys/time.h" if minor < 13 else "fcntl.h"}>
 struct PyFrame {{ char bytes[{minor}]; }};
 typedef char wrapperbase[{minor}];
 float PyFloat_Half();
 """
-        write(cell.python, {"Python.h": header, f"only{minor}.h": ""})
+        write(cell.python, {"Python.h": header, "pyconfig.h": "", f"only{minor}.h": ""})
         write(cell.site, PACKAGES)
         cell.includes.append(f"-I{cell.site}/other")
     return cells
@@ -81,7 +84,7 @@ def test_a_file_that_needs_the_bindings_after_all_is_compiled_with_them(tmp_path
         write(cell.site, {"torch/include/torch/bindings.h": bindings})
         assert cell.run(*command(cell, "g++")) == ["compiled"]
         assert (value_of(cell.source, "a.o"), cell.last.stderr) == (minor, "")
-        assert cell.units()[0][2].endswith("it does not compile without Python's bindings")
+        assert "it does not compile without Python's bindings (" in cell.units()[0][2]
 
 
 def test_concurrent_pythons_wait_for_it(tmp_path):

@@ -1,11 +1,10 @@
 #include "base/text.h"
 #include "build/first_error.h"
-#include "compile/declarations.h"
 #include "compile/depfile.h"
 #include "compile/host_probe.h"
 #include "compile/line_markers.h"
 #include "compile/nvcc_plan.h"
-#include "compile/python_use.h"
+#include "compile/sharing/cut_text.h"
 #include "compile/source_scan.h"
 #include "compile/words.h"
 #include "targets.h"
@@ -33,9 +32,9 @@ void source(std::string_view input) {
 }
 
 void preprocessed(std::string_view input) {
-  judge_python_use(input);
-  without_bindings(input);
-  split_declarations(input);
+  cut_text(input, {.adds_a_step = true});
+  cut_text(input, {.only_device_code = true});
+  differ_only_in_order(input, input.substr(input.size() / 2));
 }
 
 void nvcc_plan(std::string_view input) {

@@ -29,8 +29,21 @@ TEST(SourceScan, AcceptsTheUsualWrappers) {
 TEST(SourceScan, RefusesWhatItCannotFollow) {
   for (const char* text :
        {"#if __has_include(NAME)", "#define ASK __has_include", "#define A __has_include(\"a.h\")",
-        "#embed \"data\"", "asm(\".include \\\"a.s\\\"\");"}) {
+        "#embed \"data\"", "auto day = __DATE__;"}) {
     EXPECT_NE(scan_source(text).hazard, "") << text;
+  }
+}
+
+TEST(SourceScan, TakesNoStringOrCommentForCode) {
+  EXPECT_EQ(scan_source("// __DATE__\nauto text = \"__TIME__ .incbin\";").hazard, "");
+  EXPECT_FALSE(may_have_assembler_read("auto text = \".incbin\"; int f() asm(\"g\");"));
+}
+
+TEST(SourceScan, FindsWhatTheAssemblerMayRead) {
+  for (const char* text :
+       {R"(asm(".include \"a.s\"");)", R"(__asm__ volatile(".INC" "BIN \"a\"");)",
+        "asm(\".in\"\n# 3 \"a.c\"\n\"cbin a\");", R"(asm("\x2eincbin a");)"}) {
+    EXPECT_TRUE(may_have_assembler_read(text)) << text;
   }
 }
 

@@ -1,0 +1,181 @@
+#include "compile/sharing/python_sharing.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "compile/sharing/cut_text.h"
+#include "compile/tally.h"
+#include "compile/words.h"
+
+namespace kw::cc {
+namespace {
+
+// The first of a list of beginnings that an option has, also one that nvcc passes on.
+std::string option_among(const Request& request, const Footprint& footprint,
+                         std::string_view list) {
+  for (const Invocation* invocation : {&request.invocation, &footprint.host}) {
+    for (const Word& word : invocation->words) {
+      if (starts_with_one_of(word.text, list)) return word.text;
+    }
+  }
+  return "";
+}
+
+std::string first_error(const std::string& diagnostics) {
+  for (const std::string& line : split_lines(diagnostics)) {
+    const std::size_t at = to_lower(line).find("error");
+    if (at != std::string::npos && line.find(": ", at) != std::string::npos) {
+      return line.substr(line.find(": ", at) + 2, 120);
+    }
+  }
+  return "";
+}
+
+Digest objection_key(const Digest& text) {
+  return Sha256().field("objection 1").field(text.hex()).digest();
+}
+
+}  // namespace
+
+PythonSharing::PythonSharing(const Workshop& workshop, const Digest& key)
+    : workshop_(workshop), request_(workshop.request), key_(key) {}
+
+const Compiled& PythonSharing::preprocessed() {
+  if (!preprocessed_) preprocessed_ = run_compiler(workshop_, {.only_preprocess = true});
+  return *preprocessed_;
+}
+
+bool PythonSharing::reads_python() {
+  return request_.names_python_headers() && preprocessed().exit_code == 0 &&
+         std::ranges::any_of(preprocessed().footprint.read, [&](const std::string& path) {
+           return starts_with_folder(request_.view.stable(path), stable_python);
+         });
+}
+
+void PythonSharing::forbid(std::string obstacle) {
+  is_judged_ = true;
+  object_ = device_code_ = {.obstacle = std::move(obstacle)};
+}
+
+// A Python.h of our own includes them, and then the real one. Empty if that changes the unit.
+std::vector<Pass> PythonSharing::with_headers_leading(const std::vector<std::string>& headers) {
+  const fs::path python = request_.settings.cell.value().python_include;
+  std::string text = format("#include \"{}\"\n", python / "pyconfig.h");
+  for (const std::string& header : headers) text += format("#include <{}>\n", header);
+  const fs::path folder = workshop_.scratch / "leading";
+  write_file(folder / "Python.h", format("{}#include \"{}\"\n", text, python / "Python.h"));
+  Compiled again = run_compiler(workshop_, {.only_preprocess = true, .first_folder = folder});
+  const bool is_same =
+      again.exit_code == 0 && std::ranges::equal(again.passes, preprocessed().passes,
+                                                 differ_only_in_order, &Pass::text, &Pass::text);
+  return is_same ? std::move(again.passes) : std::vector<Pass>();
+}
+
+PythonSharing::Texts PythonSharing::cut(bool only_device_code) {
+  const Compiled& unit = preprocessed();
+  const CutRequest request{.only_device_code = only_device_code,
+                           .is_c = unit.passes.at(0).is_c,
+                           .adds_a_step = !unit.has_device_passes()};
+  Texts texts{.passes = unit.passes};
+  Sha256 hash;
+  hash.field(only_device_code ? "device text 1" : "text 1").field(key_.hex());
+  std::optional<std::vector<Pass>> reordered;
+  for (std::size_t at = 0; at < texts.passes.size(); ++at) {
+    Pass& pass = texts.passes[at];
+    if (only_device_code && !pass.is_for_device) continue;
+    CutText result =
+        cut_text(reordered && !reordered->empty() ? (*reordered)[at].text : pass.text, request);
+    if (!result.headers_to_lead.empty() && !reordered) {
+      reordered = with_headers_leading(result.headers_to_lead);
+      if (!reordered->empty()) result = cut_text((*reordered)[at].text, request);
+    }
+    if (!result.obstacle.empty()) return {.obstacle = std::move(result.obstacle)};
+    hash.field(pass.text = std::move(result.text));
+  }
+  texts.key = hash.digest();
+  return texts;
+}
+
+void PythonSharing::recall_objection(Texts& texts) const {
+  if (!texts.key) return;
+  if (auto objection = workshop_.store.fetch(objection_key(*texts.key))) {
+    texts = {.obstacle = std::move(*objection)};
+  }
+}
+
+std::optional<Digest> PythonSharing::claim_text() {
+  if (std::exchange(is_judged_, true) || !reads_python()) return object_.key;
+  // The first records Python's macros, and the second columns, which preprocessing moves.
+  const std::string option =
+      option_among(request_, preprocessed().footprint, "-g3 -ggdb3 -fsanitize=");
+  if (request_.settings.keep_bindings) {
+    object_.obstacle = format("{} is set", keep_bindings_variable);
+  } else if (!option.empty()) {
+    object_.obstacle = format("it has the option {}", option);
+  } else {
+    object_ = cut(false);
+  }
+  if (object_.key && !request_.settings.verify) claim_ = workshop_.store.claim(*object_.key);
+  recall_objection(object_);
+  if (!object_.key) claim_ = {};
+  return object_.key;
+}
+
+std::optional<Compiled> PythonSharing::attempt(Texts& texts, bool only_device_code) {
+  if (!texts.key) return std::nullopt;
+  Compiled compiled = run_compiler(workshop_, {.preprocessed = &preprocessed(),
+                                               .passes = &texts.passes,
+                                               .refuse_missing_kernels = only_device_code});
+  if (compiled.exit_code == 0) return compiled;
+  const std::string error = first_error(compiled.products.err);
+  const std::string objection =
+      format("it does not compile without {}{}",
+             only_device_code ? "its host code that uses Python" : "Python's bindings",
+             error.empty() ? "" : format(" ({})", error));
+  // A compiler that was killed has not objected.
+  if (!error.empty() && !contains_one_of(compiled.products.err, "Killed signal")) {
+    workshop_.store.publish(objection_key(*texts.key), objection);
+  }
+  texts = {.obstacle = objection};
+  claim_ = {};
+  return std::nullopt;
+}
+
+Compiled PythonSharing::compile() {
+  claim_text();
+  if (auto compiled = attempt(object_, false)) return std::move(*compiled);
+  // nvcc has such a step anyway. The others give their own errors best.
+  if (!preprocessed_ || preprocessed_->exit_code != 0 || !preprocessed_->has_device_passes()) {
+    return run_compiler(workshop_, {});
+  }
+  if (reads_python() && !device_code_.key && device_code_.obstacle.empty()) {
+    if (!option_among(request_, {}, "-G --device-debug").empty()) {
+      device_code_.obstacle = "-G describes its host code too";
+    } else if (!is_one_of(request_.invocation.phase, "-c -dc -dw")) {
+      device_code_.obstacle = "no host pass would show a missing kernel";
+    } else {
+      device_code_ = cut(true);
+      recall_objection(device_code_);
+    }
+  }
+  if (auto compiled = attempt(device_code_, true)) {
+    took_device_code_ = compiled->took_device_code;
+    return std::move(*compiled);
+  }
+  return run_compiler(workshop_,
+                      {.preprocessed = &preprocessed(), .passes = &preprocessed().passes});
+}
+
+std::string PythonSharing::explanation() const {
+  if (object_.obstacle.empty()) return "";
+  std::string text = std::string(for_one_python) + object_.obstacle;
+  if (took_device_code_) return text + "; its device code was shared";
+  if (device_code_.obstacle.empty() || !preprocessed_ || !preprocessed_->has_device_passes()) {
+    return text;
+  }
+  if (device_code_.obstacle == object_.obstacle) return text + "; so is its device code";
+  return text + "; so is its device code, as " + device_code_.obstacle;
+}
+
+}  // namespace kw::cc

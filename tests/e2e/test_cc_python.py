@@ -112,6 +112,79 @@ def test_any_use_of_python_gives_each_its_own_code(tmp_path, use):
         assert value_of(cell.source, "a.o") == minor
 
 
+HARMLESS = {
+    "a local": "int value() { int wrapperbase = 7, PyFrame = 0; return wrapperbase + PyFrame; }",
+    "a parameter": "int f(int frame_bytes) { return frame_bytes; }\nint value() { return f(7); }",
+    "a member": "struct S { int PyFloat_Half = 7; };\nint value() { return S().PyFloat_Half; }",
+    "a string": 'int value() { return sizeof("PyFrame") - 1; }',
+    "a comment": "int value() { return 7; /* PyFrame */ }  // py::object",
+    "a folder": '#include "pybind11/python/seven.h"',
+}
+
+
+@pytest.mark.parametrize("word", HARMLESS)
+def test_a_word_of_pythons_that_means_something_else_costs_nothing(tmp_path, word):
+    cells = cells_of(tmp_path, HARMLESS[word])
+    for cell, outcome in zip(cells, ["compiled", "shared"], strict=True):
+        write(cell.source, {"pybind11/python/seven.h": "int value() { return 7; }\n"})
+        assert cell.run(*command(cell, "g++")) == [outcome]
+        assert value_of(cell.source, "a.o") == 7
+
+
+# Without the second part, which is the bindings', each would still compile, and give 1.
+SHADOWS = {
+    "a class": (
+        "namespace c10 { struct E { int n = 1; }; } namespace torch { using namespace c10; }",
+        "namespace torch { struct E { int n = sizeof(PyFrame); }; }",
+        "torch::E().n",
+    ),
+    "an overload": (
+        "inline int pick(long) { return 1; }",
+        "inline int pick(int) { return sizeof(PyFrame); }",
+        "pick(0)",
+    ),
+    "a specialisation": (
+        "template <class T> struct Size { static const int n = 1; };",
+        "template <> struct Size<int> { static const int n = sizeof(PyFrame); };",
+        "Size<int>::n",
+    ),
+    "an operator": (
+        "struct V { operator int() { return 1; } };",
+        "inline int operator+(V) { return sizeof(PyFrame); }",
+        "+V()",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", SHADOWS)
+def test_a_name_keeps_the_meaning_that_the_bindings_give_it(tmp_path, kind):
+    library, bindings, value = SHADOWS[kind]
+    cells = cells_of(tmp_path, f"int value() {{ return {value}; }}")
+    for cell, minor in zip(cells, [11, 13], strict=True):
+        headers = {"tensor.h": library, "bindings.h": f"#include <Python.h>\n{bindings}"}
+        write(cell.site / "torch/include/torch", headers)
+        cell.run(*command(cell, "g++"))
+        assert value_of(cell.source, "a.o") == minor
+
+
+def test_verifying_sees_what_the_cut_has_changed(tmp_path):
+    cell, _ = cells_of(tmp_path, "int value() { return 7; }")
+    tools = cell.folder / "tools"
+    real = run(["g++", "-print-prog-name=cc1plus"], tmp_path).stdout.strip()
+    # It stands for a wrong cut, by changing the text that is compiled in the file's place.
+    script = f"""#!/bin/sh
+case " $* " in *" -E "*) ;; *)
+  for word; do case $word in *.ii) sed -i 's/return 7/return 8/' "$word";; esac; done
+esac
+exec {real} "$@"
+"""
+    write(tools, {"cc1plus": script})
+    cell.run(*command(cell, "g++", f"-B{tools}"))
+    assert value_of(cell.source, "a.o") == 8
+    cell.run(*command(cell, "g++", f"-B{tools}"), env={"KERNELWHEEL_CACHE_VERIFY": 1}, status=1)
+    assert "it differs from a plain compile" in cell.last.stderr
+
+
 def test_device_code_that_depends_on_the_version_differs(tmp_path):
     body = "#ifdef __CUDA_ARCH__\n__device__ int version = PY_MINOR_VERSION;\n#endif"
     for cell, minor in zip(cells_of(tmp_path, body), [11, 13], strict=True):
@@ -156,6 +229,7 @@ def test_concurrent_pythons_make_the_device_code_once(tmp_path):
 REACHES = {
     "a macro": "void go(int* p) { launch<PY_MINOR_VERSION>(p); }",
     "a template argument": "void go(int* p) { launch<sizeof(PyFrame)>(p); }",
+    "a member": "struct S final { PyFrame f; };\n__global__ void g(int* p) { *p = sizeof(S); }",
     "a constant": "const int n = sizeof(PyFrame);\n__global__ void g(int* p) { *p = n; }",
 }
 
@@ -167,3 +241,21 @@ def test_python_that_reaches_device_code_gives_each_its_own(tmp_path, way):
     ):
         assert (cell.run(*command(cell, "nvcc")), ran_cicc(cell)) == (["compiled"], True)
         assert f", {minor};" in device_code(cell)
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        ("void* go(PyFrame*) { return (void*)&launch<5>; }", "_Z4fillILi5EEvPi"),
+        (
+            "template <int N> __device__ int total = N;\n"
+            "void go(PyFrame* p) { cudaMemcpyFromSymbol(p, total<5>, 4); }",
+            "_Z5totalILi5EE",
+        ),
+    ],
+    ids=["a kernel", "a variable"],
+)
+def test_an_instance_that_only_the_bindings_ask_for_is_in_the_device_code(tmp_path, code, name):
+    for cell in cells_of(tmp_path, KERNEL + MODULE + code):
+        cell.run(*command(cell, "nvcc"))
+        assert name in device_code(cell)

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from cc_lab import CLANG, Cell, Project, run, toolkit, write
 from dev_cache import conda_prefix
+from tiny_project import make_project
 
 KERNEL = "__global__ void k(float* x) { *x *= 2; }\n"
 FLASH_MLA = """-O3 -std=c++20 -DNDEBUG -D_USE_MATH_DEFINES -Wno-deprecated-declarations
@@ -51,3 +52,14 @@ def test_a_project_that_picks_sccache_still_shares(tmp_path):
     outcomes = [cell.run("sccache", "nvcc", "-c", "a.cu", env=env) for cell in cells]
     assert outcomes == [["compiled"], ["shared"]]
     assert not (tmp_path / "socket").exists()
+
+
+def test_the_summary_names_a_slow_file_that_each_python_compiled(kernelwheel, project, tmp_path):
+    slow = f'#!/bin/sh\ncase "$*" in */dev/null*) ;; *) sleep 5;; esac\nexec {shutil.which("as")} "$@"\n'
+    write(tmp_path / "tools", {"as": slow})
+    make_project(project, 'python = ["3.11", "3.12"]')
+    built = kernelwheel("build", project, env={"PATH": f"{tmp_path}/tools:{os.environ['PATH']}"})
+    summary = (built.stdout + built.stderr).split("compiled for each Python:")[1]
+    assert "csrc/module.c (2 Pythons" in summary
+    assert "it uses Py" in summary
+    assert "answer.c" not in summary

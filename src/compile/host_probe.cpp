@@ -43,14 +43,20 @@ void watch_clang_configuration(const fs::path& folder, std::string_view target, 
   }
 }
 
-// From the loader's logs. Much of a compiler is in libraries, such as LLVM's, MPFR and BFD.
-void watch_libraries(const fs::path& logs, HostProbe& probe) {
+// From the loader's logs. Much of a compiler is in libraries, such as LLVM's, MPFR and BFD, and a
+// driver may start another without a word, as amdclang does.
+void watch_loaded(const fs::path& logs, HostProbe& probe) {
   constexpr std::string_view attempt = "trying file=";
+  constexpr std::string_view start = "transferring control: /";
   std::set<std::string> paths;
   for (const fs::path& log : list_folder(logs)) {
     for (const std::string& line : split_lines(read_file(log))) {
-      const std::size_t at = line.find(attempt);
-      if (at != std::string::npos) paths.insert(line.substr(at + attempt.size()));
+      if (const std::size_t at = line.find(attempt); at != std::string::npos) {
+        paths.insert(line.substr(at + attempt.size()));
+      }
+      if (const std::size_t at = line.find(start); at != std::string::npos) {
+        paths.insert(line.substr(at + start.size() - 1));
+      }
     }
   }
   probe.watched.insert(probe.watched.end(), paths.begin(), paths.end());
@@ -117,7 +123,7 @@ HostProbe probe_host(const fs::path& compiler, const Invocation& invocation, Var
   variables.set("LD_DEBUG", "libs");
   variables.set("LD_DEBUG_OUTPUT", logs.path() / "loader");
   HostProbe probe = parse_host_probe(run_process({.argv = argv, .variables = variables}).err);
-  watch_libraries(logs.path(), probe);
+  watch_loaded(logs.path(), probe);
   // The compiler names only those of its folders that exist.
   watch_tools(invocation.paths_of("-B"), probe);
   watch_tools(split_any(variables.get("COMPILER_PATH").value_or(""), ":"), probe);

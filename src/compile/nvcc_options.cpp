@@ -173,6 +173,14 @@ void take_value(Invocation& invocation, const NvccOption& option, const std::str
     word.path_at = word.text.size();
   }
   word.text += value;
+  constexpr std::string_view map = "-prefix-map=";
+  const std::size_t at = word.text.find(map);
+  // Only where no other option can follow it.
+  if (is_one_of(option.name, "Xcompiler compiler-options") && at != std::string::npos &&
+      word.text.find_first_of(", \t\\\"'", at) == std::string::npos &&
+      word.text.find('/') >= at) {
+    word.path_at = at + map.size();
+  }
   invocation.words.push_back(word);
 }
 

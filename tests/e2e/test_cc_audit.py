@@ -55,6 +55,8 @@ COMMANDS = {
 HARMLESS_FILES = {
     r"/(proc|sys|dev)/.*": "the machine's state; with =native, the processor is in the key",
     r"/etc/ld\.so\.cache": "it only leads to libraries, which are covered",
+    r"/usr/bin/(ba|da)?sh": "nvcc starts its steps with it, and the launcher without",
+    r".*/lib(dl|pthread|rt|gcc_s)\.so\.\d": "nvcc's tools get threads and unwinding from them",
     r"/usr/(lib|share)/locale/.*|/etc/locale\.alias|.*/gconv/.*": "the language of messages",
     r"/etc/localtime|/usr/share/zoneinfo/.*": "units that tell the time are not stored",
     r"/usr/lib/os-release|/etc/\w+[-_](release|version)": "clang picks the linker's options by it",
@@ -67,6 +69,9 @@ HARMLESS_VARIABLES = {
     r"TERM|COLUMNS|NO_COLOR|LC_\w+": "the look of messages",
     r"MAKEFLAGS|MALLOC_\w+": "jobs and memory",
     r"OBJC\w*_INCLUDE_PATH|AS_SECURE_LOG_FILE": "for Objective-C and Darwin",
+    r"CC_(PRINT|LOG)_\w+|LLD_REPRODUCE": "they ask for a log beside the object",
+    r"FORCE_CLANG_DIAGNOSTICS_CRASH|LLD_IN_TEST": "for LLVM's own tests of how it ends",
+    r"PERL\w*|DPKG_RUNNING_VERSION": "hipcc's script asks, and it is run for each call",
     r"bar": "LLVM asks for it to keep code from being optimised away, and ignores the answer",
 }
 

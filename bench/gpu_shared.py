@@ -1,7 +1,8 @@
 """On a host with a GPU: holds wheels whose kernels another Python compiled against references.
 
-Install the wheels of `./dev real projects` or `./dev bench sharing --keep DIR`, then run this file
-with the names of the packages: torchsort, torch_spline_conv, torch_scatter or gsplat.
+Install the wheels of `./dev real projects`, or those that the sharing and exllamav2 benchmarks
+leave with `--keep DIR`. Then run this file with the names of the packages: torchsort,
+torch_spline_conv, torch_scatter, gsplat or exllamav2_ext.
 """
 
 import sys
@@ -69,6 +70,36 @@ def check_gsplat() -> None:
         result = getattr(kernels, name)(*arguments)
         expected = getattr(reference, f"_{name}")(*arguments)
         torch.testing.assert_close(result, expected, rtol=1e-4, atol=1e-4)
+
+
+def check_exllamav2_ext() -> None:
+    import exllamav2_ext as kernels
+    from torch.nn import functional
+
+    halves = partial(torch.randn, dtype=torch.float16, device="cuda")
+    close = partial(torch.testing.assert_close, rtol=1e-2, atol=2e-2, check_dtype=False)
+    x, weight, bias, result = halves(4, 512), halves(512), halves(512), halves(4, 512)
+    kernels.rms_norm(x, weight, result, 1e-6)
+    close(result, functional.rms_norm(x.float(), [512], weight.float(), 1e-6))
+    kernels.layer_norm(x, weight, bias, result, 1e-6)
+    close(result, functional.layer_norm(x.float(), [512], weight.float(), bias.float(), 1e-6))
+    kernels.softcap_(result.copy_(x), 2.0)
+    close(result, 2 * (x.float() / 2).tanh())
+
+    # GPTQ packs eight 4-bit rows into a word, and stores each zero point less one.
+    digits = torch.randint(16, (512, 512), device="cuda")
+    shifts = 4 * torch.arange(8, device="cuda").view(1, 8, 1)
+    packed = (digits.view(64, 8, 512) << shifts).sum(1).int()
+    zeros = torch.full((4, 64), 0x77777777, dtype=torch.int32, device="cuda")
+    scales = halves(4, 512) / 200
+    expected = (digits - 8) * scales.float().repeat_interleave(128, 0)
+    none, dense, spare = torch.empty(1, 1, device="meta"), halves(512, 512), halves(512 * 512)
+    matrix = kernels.make_q_matrix(packed, *[none] * 6, zeros, scales, none, none, spare, 512)
+    kernels.reconstruct(matrix, dense)
+    close(dense, expected, atol=1e-4)
+    for rows in range(1, 5):
+        kernels.gemm_half_q_half(x[:rows], matrix, result[:rows], True)
+        close(result[:rows], x[:rows].float() @ expected)
 
 
 def main() -> None:

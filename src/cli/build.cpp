@@ -23,7 +23,7 @@ std::vector<Option> cell_options() {
   std::vector<Option> options = matrix_options();
   options.insert(options.begin() + 1, {"--force", "", "Also build the cells that are up to date"});
   options.push_back(
-      {"--verify-cache", "", "Build every cell, compile each hit again, and compare"});
+      {"--verify-cache", "", "Build every cell, and compare each object with a plain compile"});
   return options;
 }
 

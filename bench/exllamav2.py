@@ -11,12 +11,11 @@ import resource
 import shutil
 import tempfile
 import zipfile
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from dev_cache import dev_cache
-from sdists import build_matrix, compiles_by_source, download_sdist
+from sdists import build_matrix, compiles_by_source, device_passes, download_sdist
 
 WHEEL = "exllamav2-0.3.2-py3-none-any.whl"
 SETUP = """from pathlib import Path
@@ -24,8 +23,8 @@ from setuptools import setup
 from torch.utils.cpp_extension import BuildExtension, CUDAExtension
 
 sources = sorted(str(p) for p in Path("csrc").rglob("*") if p.suffix in (".cu", ".cpp"))
-options = {"cxx": ["-Ofast"], "nvcc": ["-lineinfo", "-O3"]}
-extension = CUDAExtension("exllamav2_ext", sources, extra_compile_args=options, libraries=["cublas"])
+flags = {"cxx": ["-Ofast"], "nvcc": ["-lineinfo", "-O3"]}
+extension = CUDAExtension("exllamav2_ext", sources, extra_compile_args=flags, libraries=["cublas"])
 setup(
     name="exllamav2_ext",
     version="0.3.2",
@@ -60,18 +59,16 @@ def build(project: Path, work: Path, pythons: list[str]) -> tuple[float, list[di
 def report_sharing(cells: list[dict[str, Any]]) -> None:
     compiles = compiles_by_source(cells)
     reasons = {}
-    device_passes: Counter[str] = Counter()
     for cell in cells:
         record = json.loads(Path(cell["wheel"]).with_name("build-record.json").read_text())
         for unit in record["compiles"]:
             reasons[unit["source"]] = unit.get("reason", "")
-            device_passes[unit["source"]] += sum("cicc" in s["name"] for s in unit.get("steps", []))
     repeated = sorted(source for source, count in compiles.items() if count > 1)
     print(f"{len(compiles) - len(repeated)} of {len(compiles)} files were compiled once")
     for source in repeated:
         print(f"  {source}, {compiles[source]} times: {reasons[source]}")
     cuda = sum(source.endswith(".cu") for source in compiles)
-    print(f"{device_passes.total()} device passes for {cuda} CUDA files")
+    print(f"{device_passes(cells)} device passes for {cuda} CUDA files")
 
 
 def main() -> None:

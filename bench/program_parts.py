@@ -1,7 +1,7 @@
 """The parts that programs.py makes programs of, and the library that those include.
 
-In a part, `@` becomes a suffix of its own, `$T` a type and `$N` a small positive constant. Types and
-constants come from earlier parts too, so a use of Python can travel far before it has an effect.
+In a part, `@` becomes a suffix of its own, `$T` a type and `$N` a small positive constant. Types
+and constants come from earlier parts too, so a use of Python can travel far before it takes effect.
 """
 
 from dataclasses import dataclass
@@ -73,18 +73,26 @@ C = [
     Part("typedef struct { char a; $T b[$N]; } pair@;", "sizeof(pair@)", type="pair@"),
     Part("typedef struct __attribute__((packed)) { char a; $T b; } tight@;", type="tight@"),
     Part("typedef struct { $T a; } __attribute__((aligned(64))) wide@;", type="wide@"),
-    Part("#pragma pack(push, 1)\ntypedef struct { char a; $T b; } p@;\n#pragma pack(pop)", type="p@"),
-    Part("static int f@(int digit) { int ctr = digit, getter = $N; return ctr + getter; }", "f@(2)"),
+    Part(
+        "#pragma pack(push, 1)\ntypedef struct { char a; $T b; } p@;\n#pragma pack(pop)", type="p@"
+    ),
+    Part(
+        "static int f@(int digit) { int ctr = digit, getter = $N; return ctr + getter; }", "f@(2)"
+    ),
     Part('static const char* text@ = "Py_None: a PyObject for pybind11";', "strlen(text@)"),
     Part("/* PyObject, PY_MINOR_VERSION */\n\n\nenum { line@ = __LINE__ };", "line@"),
-    Part("#if PY_MINOR_VERSION > 11\n\n#endif\nint at@(void) { return __builtin_LINE(); }", "at@()"),
+    Part(
+        "#if PY_MINOR_VERSION > 11\n\n#endif\nint at@(void) { return __builtin_LINE(); }", "at@()"
+    ),
     Part("static int on@;\n__attribute__((constructor)) static void s@(void) { on@ = $N; }", "on@"),
     Part("__attribute__((weak, noinline)) int weak@(void) { return $N; }", "weak@()"),
     Part("static const short table@[] = {$N, $N, 9};", "table@[0] * table@[1]"),
     Part("static long counted@ = __COUNTER__;", "counted@"),
     Part("static const char* file@ = __FILE__;", "strlen(strrchr(file@, '/'))"),
     Part("static double root@(double x) { return floor(sqrt(x)); }", "(long)root@($N * 50.0)"),
-    Part("static int by@(int x) { switch (x) { case 1: return $N; default: return x; } }", "by@($N)"),
+    Part(
+        "static int by@(int x) { switch (x) { case 1: return $N; default: return x; } }", "by@($N)"
+    ),
     Part("", "SIZEOF_LONG + INT_MAX % 7 + EINVAL"),
 ]
 
@@ -94,11 +102,17 @@ C_WITH_PYTHON = [
     Part("", type="PyTypeObject"),
     Part("", type="digit"),
     Part("", type="Py_ssize_t"),
-    Part("#if PY_VERSION_HEX >= 0x030c0000\ntypedef int v@;\n#else\ntypedef char v@;\n#endif", type="v@"),
+    Part(
+        "#if PY_VERSION_HEX >= 0x030c0000\ntypedef int v@;\n#else\ntypedef char v@;\n#endif",
+        type="v@",
+    ),
     Part("#ifdef Py_GIL_DISABLED\n#define GIL@ 1\n#else\n#define GIL@ 2\n#endif", constant="GIL@"),
     Part("", "offsetof(PyVarObject, ob_size)", header="stddef.h"),
     Part("", "Py_GetVersion()[3]"),
-    Part("static int none@(PyObject* o) { return o == Py_None; }", "none@(0) + Py_TPFLAGS_DEFAULT % 97"),
+    Part(
+        "static int none@(PyObject* o) { return o == Py_None; }",
+        "none@(0) + Py_TPFLAGS_DEFAULT % 97",
+    ),
 ]
 
 CXX = [
@@ -133,7 +147,11 @@ CXX_WITH_PYTHON = [
     Part("", constant="lib::header_size", header="lib/extension.h"),
     Part("", type="lib::Header", header="lib/extension.h"),
     Part("", constant="(LIB_NEW + 1)", header="lib/extension.h"),
-    Part("namespace u@ { using namespace lib; int f() { return pick(2L); } }", "u@::f()", header="lib/extension.h"),
+    Part(
+        "namespace u@ { using namespace lib; int f() { return pick(2L); } }",
+        "u@::f()",
+        header="lib/extension.h",
+    ),
     Part(
         "template <class T, int = sizeof(T)> int whole@(int) { return sizeof(T); }\n"
         "template <class T> int whole@(...) { return 0; }",
@@ -148,7 +166,10 @@ KERNELS = [
     ("template <class T> __global__ void k@(int* p) { *p = sizeof(T); }", "k@<$T><<<1, 1>>>(0);"),
     ("__global__ void k@(int* p) { for (int i = 0, ctr = $N; i < ctr; ++i) p[i] = i; }", ""),
     ("namespace { __global__ void k@(int* p) { *p = sizeof($T); } }", "k@<<<1, 1>>>(0);"),
-    ("__constant__ int c@ = $N;\n__global__ void __launch_bounds__(64) k@(int* p) { *p = c@; }", ""),
+    (
+        "__constant__ int c@ = $N;\n__global__ void __launch_bounds__(64) k@(int* p) { *p = c@; }",
+        "",
+    ),
     ("template <int N> __device__ int d@ = N;", "void* p@; cudaGetSymbolAddress(&p@, d@<$N>);"),
     (
         "template <int N> __global__ void k@(int* p) { *p = N; }\n"
@@ -166,8 +187,9 @@ KERNELS = [
 # Each has a place for such statements.
 BINDINGS = [
     Part("PyObject* bind@(PyObject* self) { $S return self; }"),
-    Part('static PyMethodDef methods@[] = {{0}};\nvoid* bind@(void) { $S return methods@; }'),
+    Part("static PyMethodDef methods@[] = {{0}};\nvoid* bind@(void) { $S return methods@; }"),
 ]
 PYBIND11 = Part(
-    'void bind@(pybind11::module_& m) { m.def("f", [] { $S return $N; }); }', header="pybind11/pybind11.h"
+    'void bind@(pybind11::module_& m) { m.def("f", [] { $S return $N; }); }',
+    header="pybind11/pybind11.h",
 )

@@ -58,7 +58,9 @@ class Program:
         launches = " ".join(self.add_kernel() for _ in range(kernels))
         if chance() < (0.6 if kernels else 0.1):
             use_pybind11 = not is_c and chance() < 0.1
-            self.add(parts.PYBIND11 if use_pybind11 else self.random.choice(parts.BINDINGS), launches)
+            self.add(
+                parts.PYBIND11 if use_pybind11 else self.random.choice(parts.BINDINGS), launches
+            )
         else:
             self.add(parts.Part("void launch@(void) { $S }"), launches)
         if not is_c and chance() < 0.5:

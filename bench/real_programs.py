@@ -80,7 +80,9 @@ def device_code(library: Path) -> list[bytes]:
     """Its definitions, without the names that nvcc makes up from the path and from their order."""
     ptx = b"".join(re.findall(rb"\.version \d[^\0]*", library.read_bytes()))
     ptx = re.sub(rb"\d+(_GLOBAL__N_|_INTERNAL)\w+?_cu_\w+|\$L__BB\d+", b"", ptx)
-    return sorted(part.strip() for part in re.split(rb"\n(?=\.visible|\.entry|\.global|\.const)", ptx))
+    return sorted(
+        part.strip() for part in re.split(rb"\n(?=\.visible|\.entry|\.global|\.const)", ptx)
+    )
 
 
 def observe(python: Path, wheel: Path, folder: Path) -> dict[tuple[str, str], object]:
@@ -107,7 +109,14 @@ def compare(seeds: range, pythons: list[Path], work: Path, binary: Path, *flags:
     project = work / "project"
     make_project(project, seeds)
     command: list[str | Path] = [binary, "build", project, "--json", "--no-repair", *flags]
-    command += ["--cuda=13.0", "--gpu-arch=8.0+PTX", "--cache-dir", work / "cache", "--out", work / "out"]
+    command += [
+        "--cuda=13.0",
+        "--gpu-arch=8.0+PTX",
+        "--cache-dir",
+        work / "cache",
+        "--out",
+        work / "out",
+    ]
     command += [f"--env={python}" for python in pythons]
     built = subprocess.run(command, capture_output=True, text=True)
     if built.returncode != 0:
@@ -156,7 +165,12 @@ def main() -> None:
             outcome = compare(seeds, pythons, work / f"from{first}", options.binary, *flags)
             total.differences += outcome.differences
             total.counts += outcome.counts
-            print(*outcome.differences, f"Up to seed {seeds[-1]}: {dict(total.counts)}", sep="\n", flush=True)
+            print(
+                *outcome.differences,
+                f"Up to seed {seeds[-1]}: {dict(total.counts)}",
+                sep="\n",
+                flush=True,
+            )
             if not options.keep:
                 shutil.rmtree(work / f"from{first}")
     print(f"{len(total.differences)} differences in {options.count} programs")

@@ -67,6 +67,12 @@ def build_matrix(project: Path, pythons: list[str], *flags: str | Path) -> list[
     return cells
 
 
+def device_passes(cells: list[dict[str, Any]]) -> int:
+    """How often cicc ran, in a build with --profile."""
+    trace = json.loads((Path(cells[0]["wheel"]).parents[1] / "trace.json").read_text())
+    return sum(": cicc " in event["name"] for event in trace["traceEvents"])
+
+
 def compiles_by_source(cells: list[dict[str, Any]]) -> Counter[str]:
     """How often each file was really compiled when these cells were built."""
     counts: Counter[str] = Counter()

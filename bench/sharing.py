@@ -22,6 +22,7 @@ from sdists import (
     are_environments,
     build_matrix,
     compiles_by_source,
+    device_passes,
     download_sdist,
 )
 from usual_loop import make_environment, offline_loop, timed, unpack, usual_loop
@@ -80,7 +81,8 @@ def time_ours(source: Path, work: Path, pythons: list[str], jobs: int) -> float:
     seconds, cells = timed(
         lambda: build_matrix(source, pythons, *folders, "--profile", f"--jobs={jobs}")
     )
-    print(f"Compiles: {dict(sorted(compiles_by_source(cells).items()))}", flush=True)
+    print(f"Compiles: {dict(sorted(compiles_by_source(cells).items()))}")
+    print(f"Device passes: {device_passes(cells)}", flush=True)
     return seconds
 
 

@@ -282,7 +282,9 @@ class Deriver {
       if (input.kind != Input::Kind::content || !read_once_.contains(input.digest.hex())) continue;
       const auto [first, is_new] = first_with.emplace(input.digest.hex(), input.path);
       // Whether those of a package have one date is chance, and would keep cells apart.
-      if (is_new || (request_.view.renames() && !is_projects(first->second) && !is_projects(input.path))) continue;
+      if (is_new ||
+          (request_.view.renames() && !is_projects(first->second) && !is_projects(input.path)))
+        continue;
       twins.push_back({.kind = Input::Kind::twins,
                        .path = first->second + '\0' + input.path,
                        .digest = twins_digest(request_.view.local(first->second),

@@ -177,8 +177,7 @@ void take_value(Invocation& invocation, const NvccOption& option, const std::str
   const std::size_t at = word.text.find(map);
   // Only where no other option can follow it.
   if (is_one_of(option.name, "Xcompiler compiler-options") && at != std::string::npos &&
-      word.text.find_first_of(", \t\\\"'", at) == std::string::npos &&
-      word.text.find('/') >= at) {
+      word.text.find_first_of(", \t\\\"'", at) == std::string::npos && word.text.find('/') >= at) {
     word.path_at = at + map.size();
   }
   invocation.words.push_back(word);

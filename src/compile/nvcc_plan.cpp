@@ -90,7 +90,8 @@ NvccPlan parse_nvcc_plan(std::string_view dryrun, const Variables& variables) {
       const std::string name(line.substr(0, end));
       const std::string value(line.substr(end + 1));
       // One that nvcc has only read, it prints in quotes.
-      if (value != format("\"{}\"", variables.get(name).value_or(""))) plan.variables.set(name, value);
+      if (value != format("\"{}\"", variables.get(name).value_or("")))
+        plan.variables.set(name, value);
       continue;
     }
     if (line.starts_with("rm ")) continue;

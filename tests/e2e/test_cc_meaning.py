@@ -35,7 +35,7 @@ def test_counting_into_the_file_macro_keeps_the_real_path(tmp_path, compiler, na
 
 
 def test_real_paths_can_be_kept(tmp_path):
-    text = "int value() { return sizeof(__FILE__) - sizeof(\"/a.cpp\"); }"
+    text = 'int value() { return sizeof(__FILE__) - sizeof("/a.cpp"); }'
     for cell in cells_of(tmp_path, both(text)):
         assert compile_in(cell, "g++", env={"KERNELWHEEL_KEEP_PATHS": 1}) == ["compiled"]
         assert value_of(cell.source, "a.o") == len(str(cell.source))

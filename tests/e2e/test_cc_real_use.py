@@ -1,4 +1,4 @@
-"""Options and launchers that real projects bring, and what a build says of files it cannot share."""
+"""The options and launchers of real projects, and what a build says of files it cannot share."""
 
 import os
 import shutil
@@ -55,7 +55,10 @@ def test_a_project_that_picks_sccache_still_shares(tmp_path):
 
 
 def test_the_summary_names_a_slow_file_that_each_python_compiled(kernelwheel, project, tmp_path):
-    slow = f'#!/bin/sh\ncase "$*" in */dev/null*) ;; *) sleep 5;; esac\nexec {shutil.which("as")} "$@"\n'
+    slow = f"""#!/bin/sh
+case "$*" in */dev/null*) ;; *) sleep 5;; esac
+exec {shutil.which("as")} "$@"
+"""
     write(tmp_path / "tools", {"as": slow})
     make_project(project, 'python = ["3.11", "3.12"]')
     built = kernelwheel("build", project, env={"PATH": f"{tmp_path}/tools:{os.environ['PATH']}"})

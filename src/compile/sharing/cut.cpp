@@ -174,7 +174,8 @@ bool Cut::is_unused_literal_operator(std::size_t declaration) const {
   if (head.end() - name < 3 || name[1] != "\"\"") return false;
   const auto has_suffix = [&](std::string_view token) { return token.ends_with(name[2]); };
   for (std::size_t at = 0; at < declarations_.size(); ++at) {
-    if (origins_[at] == Origin::project && std::ranges::any_of(declarations_[at].tokens, has_suffix)) {
+    if (origins_[at] == Origin::project &&
+        std::ranges::any_of(declarations_[at].tokens, has_suffix)) {
       return false;
     }
   }
@@ -189,12 +190,14 @@ bool Cut::is_private_data(std::size_t declaration) const {
   });
   const auto* name = meaning(declaration).names.front().name.data();
   for (const Reference& reference : references_.of(declaration)) {
-    const bool is_pythons = !reference.targets.empty() && origins_[reference.targets[0]] == Origin::python;
+    const bool is_pythons =
+        !reference.targets.empty() && origins_[reference.targets[0]] == Origin::python;
     if (is_pythons && tokens[reference.at].data() < name) --other_types;
   }
   std::ptrdiff_t calls = 0;
   for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
-    const bool is_callee = (is_name(tokens[at]) && tokens[at] != "sizeof") || is_one_of(tokens[at], "> }");
+    const bool is_callee =
+        (is_name(tokens[at]) && tokens[at] != "sizeof") || is_one_of(tokens[at], "> }");
     if ((is_callee && tokens[at + 1] == "(") || is_one_of(tokens[at], "new ++ --")) ++calls;
     if (is_one_of(tokens[at], "static_cast reinterpret_cast const_cast")) --calls;
   }

@@ -56,13 +56,13 @@ std::string obstacle_to_second_step(const UnitText& unit) {
     const std::string_view token = tokens[at];
     has_locations |= token == "__builtin_source_location";
     const bool is_member_call = at >= 2 && token == "(" && is_one_of(tokens[at - 2], ". ->");
-    const bool asks_column =
-        token == "__builtin_COLUMN" || (has_locations && is_member_call && tokens[at - 1] == "column");
+    const bool asks_column = token == "__builtin_COLUMN" ||
+                             (has_locations && is_member_call && tokens[at - 1] == "column");
     if (!asks_column && (!token.starts_with('#') || survives_preprocessing(token))) continue;
     const TextLine& line = unit.line_of(token);
     if (!line.system_flags.empty() && !asks_column) continue;
-    return format("`{}` ({}:{}) needs a compile in one step", token == "(" ? "column()" : token, fs::path(line.path).filename(),
-                  line.number);
+    return format("`{}` ({}:{}) needs a compile in one step", token == "(" ? "column()" : token,
+                  fs::path(line.path).filename(), line.number);
   }
   return "";
 }

@@ -108,13 +108,15 @@ Reference References::resolve(std::size_t declaration, std::size_t at) const {
                                      [](const DeclaredName& name) { return name.name.data(); });
   if (own != declared.end() && own->kind == Kind::incomplete_class) return reference;
   // Arguments lead nowhere from the name of a type, or from the name that is being declared.
-  const bool looks_at_arguments = before != "::" && own == declared.end() &&
-                                  (rest.empty() || !std::ranges::all_of(rest, is_type, &Entity::kind));
+  const bool looks_at_arguments =
+      before != "::" && own == declared.end() &&
+      (rest.empty() || !std::ranges::all_of(rest, is_type, &Entity::kind));
   // As `timezone` and `stat` do, a variable or a function hides the class of its name.
   const auto is_hidden = [&](const Entity& entity) {
     return is_type(entity.kind) && !is_elaborated && after != "::" &&
            std::ranges::any_of(rest, [&](const Entity* other) {
-             return other->scope == entity.scope && (other->kind == Kind::value || other->kind == Kind::function);
+             return other->scope == entity.scope &&
+                    (other->kind == Kind::value || other->kind == Kind::function);
            });
   };
   bool has_class = false;

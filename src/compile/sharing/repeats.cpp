@@ -20,7 +20,8 @@ bool can_be_repeated(const Declaration& declaration) {
 }  // namespace
 
 std::vector<std::size_t> repeated_declarations(const std::vector<Declaration>& declarations,
-                                               const std::vector<bool>& stays, const UnitText& unit) {
+                                               const std::vector<bool>& stays,
+                                               const UnitText& unit) {
   // By their block's first opening, and their words.
   std::map<std::pair<std::size_t, std::string>, std::size_t> known;
   std::vector<std::size_t> first(declarations.size());
@@ -28,7 +29,8 @@ std::vector<std::size_t> repeated_declarations(const std::vector<Declaration>& d
   for (std::size_t at = 0; at < declarations.size(); ++at) {
     const Declaration& declaration = declarations[at];
     first[at] = at;
-    const bool is_system = unit.inclusions()[unit.line_of(declaration.tokens[0]).inclusion].is_system;
+    const bool is_system =
+        unit.inclusions()[unit.line_of(declaration.tokens[0]).inclusion].is_system;
     if (!stays[at] || is_system || !can_be_repeated(declaration)) continue;
     std::string words;
     for (const std::string_view token : declaration.tokens) words.append(token).push_back(' ');

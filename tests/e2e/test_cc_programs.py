@@ -15,5 +15,7 @@ def test_they_mean_what_a_plain_compile_gives(tmp_path, seeds, flags):
     ]
     outcome = compare(seeds, pythons, tmp_path, BINARY, *flags)
     assert outcome.differences == []
-    assert outcome.counts["shared"] >= len(seeds) // 3
     assert outcome.counts["uncached"] == 0
+    # A cell that verifies does not wait for another's object.
+    if not flags:
+        assert outcome.counts["shared"] >= len(seeds) // 3

@@ -73,8 +73,11 @@ C = [
     Part("typedef struct { char a; $T b[$N]; } pair@;", "sizeof(pair@)", type="pair@"),
     Part("typedef struct __attribute__((packed)) { char a; $T b; } tight@;", type="tight@"),
     Part("typedef struct { $T a; } __attribute__((aligned(64))) wide@;", type="wide@"),
+    # nvcc itself refuses this pragma right after `std::vector<int> all(3, 2);`.
     Part(
-        "#pragma pack(push, 1)\ntypedef struct { char a; $T b; } p@;\n#pragma pack(pop)", type="p@"
+        "struct q@;\n#pragma pack(push, 1)\ntypedef struct { char a; $T b; } p@;\n"
+        "#pragma pack(pop)",
+        type="p@",
     ),
     Part(
         "static int f@(int digit) { int ctr = digit, getter = $N; return ctr + getter; }", "f@(2)"

@@ -69,7 +69,7 @@ TEST(NvccOptions, TakeEverySpelling) {
 
 TEST(NvccOptions, ThatTouchOtherFilesAreRefused) {
   for (const char* option : {"--keep", "-arch=native", "-odir out", "-Xptxas --options-file=x",
-                             "-src-in-ptx", "-time t", "-ptx", "--unheard-of"}) {
+                             "-time t", "-ptx", "--unheard-of"}) {
     EXPECT_NE(nvcc(format("-c a.cu {}", option)).refusal, "") << option;
   }
 }

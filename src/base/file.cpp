@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -193,6 +194,18 @@ void write_file(const fs::path& path, std::string_view bytes, unsigned mode) {
   AtomicFile output(path, mode);
   output.file().write(bytes);
   output.commit();
+}
+
+void copy_bytes_and_mode(const fs::path& from, const fs::path& to) {
+  const File source = File::open_to_read(from);
+  const File copy = File::open(to, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  struct stat status{};
+  if (fstat(source.descriptor(), &status) != 0) throw failure("examine", from);
+  while (const ssize_t count = TEMP_FAILURE_RETRY(
+             sendfile(copy.descriptor(), source.descriptor(), nullptr, std::size_t{1} << 30))) {
+    if (count < 0) throw failure("write", to);
+  }
+  if (fchmod(copy.descriptor(), status.st_mode | S_IWUSR) != 0) throw failure("write", to);
 }
 
 bool is_file(const fs::path& path) {

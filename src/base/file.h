@@ -107,6 +107,10 @@ std::optional<std::string> try_read_file(const fs::path& path);
 // Atomically; makes the folder if need be.
 void write_file(const fs::path& path, std::string_view bytes, unsigned mode = 0666);
 
+// Makes or overwrites `to`, which its owner may write. The standard library's reports a disk that
+// fills up part of the way as an I/O error.
+void copy_bytes_and_mode(const fs::path& from, const fs::path& to);
+
 // These follow links, and are false for a path that cannot be examined.
 bool is_file(const fs::path& path);
 bool is_folder(const fs::path& path);

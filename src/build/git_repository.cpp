@@ -9,8 +9,10 @@ namespace kw {
 namespace {
 
 void copy_if_present(const fs::path& from, const fs::path& to) {
-  if (!is_file(from) && !is_folder(from)) return;
-  fs::copy(from, to, fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  if (is_file(from)) copy_bytes_and_mode(from, to);
+  if (!is_folder(from)) return;
+  make_folders(to);
+  for (const fs::path& entry : list_folder(from)) copy_if_present(entry, to / entry.filename());
 }
 
 }  // namespace

@@ -229,8 +229,7 @@ void SourceTree::copy_to(const fs::path& folder, bool replace) const {
       if (merges) make_folders(copy);
       if (entry.kind == Entry::Kind::link) fs::create_symlink(entry.link_target, copy);
       if (entry.kind != Entry::Kind::file) continue;
-      fs::copy_file(entry.path, copy);
-      fs::permissions(copy, fs::perms::owner_write, fs::perm_options::add);
+      copy_bytes_and_mode(entry.path, copy);
       fs::last_write_time(copy, fs::last_write_time(entry.path));
     } catch (const fs::filesystem_error& error) {
       throw Error::system(format("cannot copy {} to {}", entry.path, copy), error.code().value());

@@ -159,3 +159,18 @@ def test_a_full_disk(job, tmp_path):
         for name in ("full", "roomy"):
             shutil.rmtree(tmp_path / name)
     assert failures >= 3
+
+
+def test_a_disk_that_fills_up_within_a_staged_file(tmp_path):
+    project = make_project(tmp_path / "tiny", "python = '3.12'")
+    (project / "tiny/data").write_bytes(bytes(8_000_000))
+    (tmp_path / "disk").mkdir()
+    script = 'mount -t tmpfs -o size=4m none disk && exec "$@"'
+    command = [BINARY, "build", project, "--cache-dir", "cache", "--work-dir", "disk"]
+    done = subprocess.run(
+        ["unshare", "-Urm", "sh", "-c", script, "sh", *command],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1 and "No space left on device" in done.stderr, done.stderr

@@ -89,6 +89,10 @@ class MetadataReader {
     const fs::path path = tidy_path(name.string());
     const auto text = try_read_file(job_.project / path);
     if (!text) throw name.error(format("there is no file {}", path), {}, "check the path");
+    if (!decodes_as_utf8(*text)) {
+      throw name.error(format("{} is not UTF-8", path),
+                       "pip refuses such text in a wheel's metadata", "save it as UTF-8");
+    }
     result_.inputs.push_back(path);
     return *text;
   }

@@ -8,7 +8,7 @@ namespace kw {
 namespace {
 
 std::string distribution_of(const std::string& wheel) {
-  return canonical_package_name(WheelName::parse(wheel).distribution);
+  return canonical_package_name(WheelName::parse(published_file_name(wheel)).distribution);
 }
 
 std::string changed_variables(const Cell& cell, const fs::path& variables_file) {

@@ -62,7 +62,7 @@ void select_toolchain(const EquippedCell& equipped, const fs::path& folder,
 }
 
 std::vector<std::string> libraries_to_include(const EquippedCell& equipped) {
-  std::vector<std::string> globs = equipped.cell.settings.include_libraries;
+  std::vector<std::string> globs;
   // The project may have asked for the static runtime, and so require no package that has one.
   if (equipped.lacks_static_runtime && !equipped.cell.torch) globs.emplace_back("libcudart.so.*");
   return globs;

@@ -9,7 +9,7 @@ namespace kw {
 void select_toolchain(const EquippedCell& equipped, const fs::path& folder,
                       const std::string& backend, Variables& variables, Settings& settings);
 
-// Those of include-libraries, and any that the toolchain makes necessary.
+// Those that the toolchain makes necessary, beyond include-libraries.
 std::vector<std::string> libraries_to_include(const EquippedCell& equipped);
 
 // The CUDA toolkit that the build is to see; nothing for a cell of another vendor.

@@ -1,9 +1,11 @@
 #include "check/check.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "check/contents.h"
+#include "check/copies.h"
 #include "check/environment.h"
 #include "check/gpus.h"
 #include "check/link_graph.h"
@@ -13,6 +15,7 @@
 #include "check/python_claims.h"
 #include "check/sizes.h"
 #include "check/stack_claims.h"
+#include "check/static_tls.h"
 
 namespace kw {
 namespace {
@@ -35,6 +38,23 @@ std::optional<unsigned> sole_cuda_major(const Contents& contents) {
   return majors.size() == 1 ? std::optional(*majors.begin()) : std::nullopt;
 }
 
+// A library that neither the wheel nor the environment has is one fault: the graver finding stays.
+void drop_repeated_absences(Findings& findings, const std::vector<std::string>& ignored) {
+  const auto drop = [&](std::string_view code, std::string_view beside) {
+    if (std::ranges::count(ignored, beside) != 0) return;
+    std::map<std::pair<std::string, std::string>, Severity> told;
+    for (const Finding& finding : findings) {
+      if (finding.code == beside) told[{finding.member, finding.cause}] = finding.severity;
+    }
+    std::erase_if(findings, [&](const Finding& finding) {
+      const auto other = told.find({finding.member, finding.cause});
+      return finding.code == code && other != told.end() && other->second <= finding.severity;
+    });
+  };
+  drop("env-library-missing", "library-missing");
+  drop("library-missing", "env-library-missing");
+}
+
 void judge(const Contents& contents, const CheckRequest& request, WheelReport& report) {
   Findings& findings = report.findings;
   const std::vector<Load> loads = simulate_loads(contents);
@@ -43,9 +63,11 @@ void judge(const Contents& contents, const CheckRequest& request, WheelReport& r
   check_python_claims(contents, findings);
   check_stack_claims(contents, request, findings);
   check_loading(contents, loads, request.exclude_libraries, findings);
+  check_static_tls(contents, loads, findings);
+  check_copies(contents, findings);
   check_gpus(contents, request, report);
-  if (request.site_packages) check_environment(contents, loads, request, findings);
   measure_sizes(contents, report);
+  if (request.site_packages) check_environment(contents, loads, request, report);
   report.cuda_major = sole_cuda_major(contents);
 }
 
@@ -61,6 +83,8 @@ WheelReport check_wheel(const CheckRequest& request) {
   if (const auto contents = open_wheel(request.wheel, report.findings)) {
     judge(*contents, request, report);
   }
+  drop_repeated_absences(report.findings, request.settings.ignore);
+  merge_by_cause(report.findings);
   report.ignored = std::erase_if(report.findings, [&](const Finding& finding) {
     return std::ranges::count(request.settings.ignore, finding.code) != 0;
   });

@@ -12,8 +12,15 @@
 #include "model/finding.h"
 #include "model/gpu_catalog.h"
 #include "model/toolkit.h"
+#include "model/version.h"
 
 namespace kw {
+
+struct InstallerFacts {
+  Version python;
+  // Nothing for musl.
+  std::optional<Version> glibc;
+};
 
 struct CheckRequest {
   fs::path wheel;
@@ -32,6 +39,8 @@ struct CheckRequest {
   std::vector<fs::path> import_path;
   // That environment's interpreter. Without it, Python's own symbols are taken on trust.
   std::optional<fs::path> python;
+  // What its installer holds a wheel's tags and Requires-Python against.
+  std::optional<InstallerFacts> installer;
   // Whether the wheel's requirements should be installed there, as they need not be for a build.
   bool environment_is_complete = false;
   // What it was built with, which its binaries must bear out whatever its label says.
@@ -65,6 +74,15 @@ struct UnitReport {
   std::vector<std::string> targets;
 };
 
+// Whether dlopen would succeed in the environment.
+struct LoadVerdict {
+  // The first reason why not; empty if it would.
+  std::string fault;
+  // The members, or files of the environment, that must be loaded first, and whether each must be
+  // so with RTLD_GLOBAL.
+  std::vector<std::pair<std::string, bool>> after;
+};
+
 struct LibraryReport {
   std::string member;
   std::uint64_t size = 0;
@@ -73,6 +91,8 @@ struct LibraryReport {
   std::vector<std::string> targets;
   std::vector<TargetSize> sizes;
   std::vector<UnitReport> units;
+  // Only with an environment, and not for a program.
+  std::optional<LoadVerdict> load;
 };
 
 struct WheelReport {
@@ -83,6 +103,8 @@ struct WheelReport {
   // Empty for a wheel without device code, unless GPUs were asked for.
   std::vector<GpuVerdict> gpus;
   bool has_unread_device_code = false;
+  // It may run on a GPU without kernels in its libraries: by the config, or by its loose files.
+  bool may_have_other_kernels = false;
   // The major version of CUDA that its binaries link, if they link exactly one.
   std::optional<unsigned> cuda_major;
   std::uint64_t size = 0;

@@ -19,6 +19,7 @@ namespace {
 constexpr unsigned most_threads = 8;
 constexpr std::size_t head_size = 64;
 constexpr std::size_t largest_source = std::size_t{1} << 20;
+constexpr std::uint64_t largest_entry_points = std::uint64_t{16} << 20;
 
 struct Reading {
   Member member;
@@ -35,6 +36,14 @@ bool mentions_loader(std::string_view source) {
          contains(source, "load_library") || contains(source, "dlopen");
 }
 
+// Only the runtime itself defines these. Templates from its headers are in any C++ library, and
+// the compilers of manylinux images link newer parts of it into each.
+bool is_of_cxx_runtime(const ElfSymbol& symbol) {
+  constexpr std::string_view names[] = {"__cxa_get_globals", "__gxx_personality_v0",
+                                        "_ZNSt6localeC1Ev", "_ZNSt3__16localeC1Ev"};
+  return symbol.binding == STB_GLOBAL && std::ranges::count(names, symbol.name) != 0;
+}
+
 std::vector<SectionExtent> section_extents(const ElfFile& elf) {
   std::vector<SectionExtent> extents;
   for (const auto& [name, header] : elf.sections) {
@@ -48,9 +57,11 @@ void read_tables(const ZipReader& zip, CheckedBinary& binary) {
   const MemberSource source(zip, *binary.entry, binary.index);
   binary.elf = read_elf(source);
   binary.needs = PlatformNeeds::of(source, binary.elf);
+  binary.static_tls = read_static_tls_use(source, binary.elf);
   for_each_dynamic_symbol(source, binary.elf, [&](const ElfSymbol& symbol) {
     std::string_view name = symbol.name;
     binary.has_device_link |= symbol.defined && name.starts_with(device_link_symbol);
+    binary.exports_cxx_runtime |= symbol.defined && is_of_cxx_runtime(symbol);
     if (!symbol.defined && symbol.binding == STB_GLOBAL && !name.empty()) {
       binary.imports.push_back(
           {std::string(name), std::string(symbol.version), std::string(symbol.library)});
@@ -84,7 +95,7 @@ Reading read_entry(const ZipReader& zip, const ZipEntry& entry) {
     reading.findings.push_back(make_finding("archive-damaged", entry.name, error.cause()));
     return reading;
   }
-  member.sha256 = hash.digest();
+  member.sha256 = binary.sha256 = hash.digest();
   member.loads_libraries = wanted == largest_source && mentions_loader(head);
   member.elf = identify_elf(bytes_of(head));
   member.is_device_code =
@@ -104,6 +115,19 @@ Reading read_entry(const ZipReader& zip, const ZipEntry& entry) {
     reading.findings.push_back(make_finding("elf-damaged", entry.name, error.summary()));
   }
   return reading;
+}
+
+std::vector<EntryPoint> read_entry_points(const Wheel& wheel, Findings& findings) {
+  const ZipEntry* entry = wheel.zip().find(wheel.dist_info() + "/entry_points.txt");
+  if (entry == nullptr) return {};
+  try {
+    const std::string text = read_member(wheel.zip(), *entry, largest_entry_points);
+    if (!decodes_as_utf8(text)) throw Error("it is not UTF-8, so installers refuse the wheel");
+    return parse_entry_points(text);
+  } catch (const Error& error) {
+    findings.push_back(make_finding("metadata-invalid", entry->name, error.summary()));
+    return {};
+  }
 }
 
 }  // namespace
@@ -186,6 +210,7 @@ Contents read_contents(const fs::path& path, Findings& findings) {
       contents.requirements.push_back(std::move(*requirement));
     }
   }
+  contents.entry_points = read_entry_points(*contents.wheel, findings);
   return contents;
 }
 

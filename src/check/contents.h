@@ -10,6 +10,8 @@
 #include "format/deflate_index.h"
 #include "format/device_code.h"
 #include "format/elf.h"
+#include "format/elf_tls.h"
+#include "format/entry_points.h"
 #include "format/wheel.h"
 #include "model/finding.h"
 #include "model/policy.h"
@@ -43,6 +45,9 @@ struct CheckedBinary {
   DeviceCode code;
   // Whether it exports what a device link defines.
   bool has_device_link = false;
+  bool exports_cxx_runtime = false;
+  StaticTlsUse static_tls;
+  Digest sha256;
   DeflateIndex index;
 
   bool is_program() const;
@@ -69,6 +74,8 @@ struct Contents {
   std::vector<CheckedBinary> binaries;
   // The well-formed ones.
   std::vector<Requirement> requirements;
+  // None if the file is malformed, which is a finding.
+  std::vector<EntryPoint> entry_points;
 
   bool loads_libraries() const;
   // Some wheels hold a library for each toolkit, lib_cuda12.so and lib_rocm6.so, and load by path

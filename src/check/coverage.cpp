@@ -10,8 +10,9 @@ using Kind = DeviceImage::Kind;
 
 // Drivers before CUDA 12.4's cannot decompress zstd.
 constexpr unsigned zstd_driver = 550;
-// Jetson Thor, renumbered 11.0 in CUDA 13, is not of the 10.x family.
-constexpr unsigned jetson_thor = 101;
+// Jetson Thor was 10.1, and is 11.0 from CUDA 13.
+constexpr unsigned old_thor = 101;
+constexpr unsigned new_thor = 110;
 
 Family family_of(const DeviceUnit& unit) {
   return unit.format == DeviceFormat::fatbin ? Family::nvidia : Family::amd;
@@ -24,11 +25,28 @@ bool is_of_family(const UnreadDeviceCode& unread, Family family) {
                                                   : Unread::musa);
 }
 
-bool nvidia_image_fits(const DeviceImage& image, unsigned gpu) {
-  if (image.capability == gpu) return true;
-  if (image.capability > gpu || image.suffix == 'a') return false;
+bool is_jetson(unsigned capability) {
+  return std::ranges::any_of(gpu_catalog(), [&](const Gpu& gpu) {
+    return gpu.is_jetson && gpu.arch.number == capability;
+  });
+}
+
+bool nvidia_image_fits(const DeviceImage& image, const Gpu& gpu) {
+  const unsigned number = gpu.arch.number;
+  if (image.capability == number) return true;
+  if (image.capability > number || image.suffix == 'a') return false;
   if (image.kind == Kind::ptx && image.suffix == 0) return true;
-  return image.capability / 10 == gpu / 10 && image.capability != jetson_thor && gpu != jetson_thor;
+  if (image.capability == old_thor && number == new_thor) return image.suffix == 0;
+  if (image.capability / 10 != number / 10 || is_jetson(image.capability)) return false;
+  return !gpu.is_jetson || (gpu.shared_from != 0 && image.cuda_release >= gpu.shared_from);
+}
+
+// A cubin that the Jetson would run if its release, which is known only in part, were late enough.
+bool may_be_shared(const DeviceImage& image, const Gpu& gpu) {
+  if (!image.release_is_least || gpu.shared_from / 100 > image.cuda_release / 100) return false;
+  DeviceImage later = image;
+  later.cuda_release = gpu.shared_from;
+  return gpu.shared_from != 0 && nvidia_image_fits(later, gpu);
 }
 
 // A feature that the code leaves out may have either setting.
@@ -42,7 +60,7 @@ bool amd_image_fits(const DeviceImage& image, const Gpu& gpu) {
 
 // Whether nothing here can tell if the image would serve.
 bool is_doubtful(const DeviceImage& image, const Gpu& gpu) {
-  if (image.kind == Kind::other) return true;
+  if (image.kind == Kind::other || may_be_shared(image, gpu)) return true;
   if (!image.processor.ends_with("-generic")) return false;
   return gpu.names.empty() ||
          std::ranges::count(gpu_catalog(), image.processor, &Gpu::generic) == 0;
@@ -53,10 +71,17 @@ Coverage served_by(const DeviceImage& image, const Gpu& gpu, Support support) {
   // The driver takes the image all the same, and then finds no kernel in it.
   if (!image.has_kernels) return {Support::none};
   if (gpu.arch.family != Family::nvidia) return {support};
-  const auto driver = image.kind == Kind::ptx ? driver_for_ptx(image.ptx_version)
-                                              : driver_for_cuda(image.cuda_release / 100);
-  return {support, std::max({gpu.driver, driver.value_or(0), image.zstd ? zstd_driver : 0}),
-          !driver};
+  Coverage coverage{support, std::max(gpu.driver, image.zstd ? zstd_driver : 0)};
+  if (image.kind == Kind::ptx) {
+    coverage.require(driver_for_ptx(image.ptx_version));
+  } else if (image.cuda_release == 0) {
+    coverage.driver_is_newer = true;
+  } else {
+    const bool is_shared = gpu.shared_from != 0 && image.capability != gpu.arch.number;
+    coverage.require(driver_for_cuda(image.cuda_release / 100));
+    if (is_shared) coverage.require(driver_for_release(gpu.shared_from));
+  }
+  return coverage;
 }
 
 // The linked cubin of -rdc code never has PTX. The driver links its inputs again instead.
@@ -75,6 +100,11 @@ Coverage relink_coverage(const DeviceCode& code, const Gpu& gpu) {
 }
 
 }  // namespace
+
+void Coverage::require(std::optional<unsigned> branch) {
+  driver = std::max(driver, branch.value_or(newest_known_driver() + 1));
+  driver_is_newer |= !branch;
+}
 
 std::string_view support_name(Support support) {
   constexpr std::string_view names[] = {"native", "jit", "partial", "none", "unknown"};
@@ -123,7 +153,7 @@ Coverage unit_coverage(const DeviceUnit& unit, const Gpu& gpu) {
                       : image.kind == Kind::spirv
                           ? true
                           : (image.kind == Kind::cubin || image.kind == Kind::ptx) &&
-                                nvidia_image_fits(image, gpu.arch.number);
+                                nvidia_image_fits(image, gpu);
     doubtful |= is_doubtful(image, gpu);
     if (!fits) continue;
     const bool is_native = image.kind == Kind::cubin || image.kind == Kind::code_object;

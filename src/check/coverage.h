@@ -16,9 +16,11 @@ struct Coverage {
   Support support = Support::none;
   // The oldest NVIDIA driver branch that will do; 0 where none is known.
   unsigned driver = 0;
-  // That is only a lower bound: the code is newer than data/gpus.toml.
+  // That is only a lower bound: the code is newer than data/gpus.toml, or names no release.
   bool driver_is_newer = false;
 
+  // Nothing for a branch that is later than the table's.
+  void require(std::optional<unsigned> branch);
   bool runs() const { return support == Support::native || support == Support::jit; }
 };
 

@@ -22,7 +22,15 @@ bool maps_with(const std::vector<Elf64_Phdr>& loads, std::uint64_t page) {
       loads, [&](const Elf64_Phdr& load) { return (load.p_vaddr - load.p_offset) % page == 0; });
 }
 
-// Empty if the loader can map the file.
+// glibc makes sure that an older release, which would pass over them, cannot load the file.
+bool hides_packed_relocations(const ElfFile& elf) {
+  return elf.dynamic_value(DT_RELR) && !elf.version_needs.empty() &&
+         std::ranges::count(elf.needed, "libc.so.6") != 0 &&
+         std::ranges::count(elf.version_needs, "GLIBC_ABI_DT_RELR", &ElfVersionNeed::version) == 0;
+}
+
+}  // namespace
+
 std::string layout_fault(const CheckedBinary& binary) {
   const ElfFile& elf = binary.elf;
   const std::uint64_t size = binary.entry->size;
@@ -36,9 +44,16 @@ std::string layout_fault(const CheckedBinary& binary) {
       return "a segment reaches past the end of the file";
     }
   }
+  if (elf.has_android_relocations()) return "its relocations are packed in Android's way";
+  if (hides_packed_relocations(elf)) {
+    return "it has packed relocations but does not need GLIBC_ABI_DT_RELR, which linking with -z "
+           "pack-relative-relocs adds";
+  }
   if (binary.is_program())
     return binary.is_module() ? "it is a program, which cannot be imported" : "";
   if (elf.dynamic.empty()) return "it has no dynamic section";
+  if ((elf.dynamic_value(DT_FLAGS_1).value_or(0) & DF_1_NOOPEN) != 0)
+    return "it was linked with -z nodlopen";
   for (const ElfVersionNeed& need : elf.version_needs) {
     if (std::ranges::count(elf.needed, need.library) == 0) {
       return format("it needs versions of {}, which it does not link", need.library);
@@ -52,8 +67,6 @@ bool wants_executable_stack(const ElfFile& elf) {
   // On x86-64, saying nothing asks for one.
   return stack != nullptr ? (stack->p_flags & PF_X) != 0 : elf.header.e_machine == EM_X86_64;
 }
-
-}  // namespace
 
 void check_elf_structure(const CheckedBinary& binary, Findings& findings) {
   const ElfFile& elf = binary.elf;
@@ -80,7 +93,10 @@ void check_elf_structure(const CheckedBinary& binary, Findings& findings) {
   for (const std::string& entry : elf.run_path()) {
     if (!after_origin(entry)) outside.push_back(entry.empty() ? "the working folder" : entry);
   }
-  if (!outside.empty()) add("run-path-outside", "its run path names " + join(outside, ", "));
+  if (outside.empty()) return;
+  findings.push_back(
+      make_finding("run-path-outside", binary.member, "its run path names " + join(outside, ", "))
+          .caused_by("no repair"));
 }
 
 }  // namespace kw

@@ -1,4 +1,4 @@
-// Whether a wheel would load in one environment: its libraries, and then every undefined symbol.
+// Whether a wheel would install and load in one environment.
 #pragma once
 
 #include "check/check.h"
@@ -7,8 +7,9 @@
 
 namespace kw {
 
-// The request must have `site_packages`.
+// Adds to the report's findings, settles those that the wheel alone left in doubt, and gives each
+// of its libraries a verdict. The request must have `site_packages`.
 void check_environment(const Contents& contents, const std::vector<Load>& loads,
-                       const CheckRequest& request, Findings& findings);
+                       const CheckRequest& request, WheelReport& report);
 
 }  // namespace kw

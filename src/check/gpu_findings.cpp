@@ -83,8 +83,10 @@ bool check_readable(const CheckedBinary& binary, Findings& findings) {
   const std::size_t before = findings.size();
   for (const UnreadDeviceCode& unread : binary.code.unread) {
     const std::string message = format("{} cannot be read: {}", unread.section, unread.reason);
-    findings.push_back(unread.damaged ? make_finding("gpu-code-damaged", binary.member, message)
-                                      : make_finding("gpu-code-unknown", binary.member, message));
+    findings.push_back(
+        unread.damaged
+            ? make_finding("gpu-code-damaged", binary.member, message)
+            : make_finding("gpu-code-unknown", binary.member, message).caused_by(unread.reason));
   }
   Names damaged;
   Names foreign;

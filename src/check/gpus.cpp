@@ -12,6 +12,8 @@ namespace {
 // The catalog's GPUs, then those of any other architecture that is asked for or built for.
 std::vector<Gpu> gpus_to_judge(const Contents& contents, const std::vector<Gpu>& requested) {
   std::vector<Gpu> gpus = gpu_catalog();
+  if (cpu_of_tag(contents.wheel->name().platform_tags.front()) != CpuArch::aarch64)
+    std::erase_if(gpus, [](const Gpu& gpu) { return gpu.is_jetson; });
   const auto add = [&](const Gpu& gpu) {
     if (std::ranges::count(gpus, gpu.arch, &Gpu::arch) == 0) gpus.push_back(gpu);
   };
@@ -23,24 +25,46 @@ std::vector<Gpu> gpus_to_judge(const Contents& contents, const std::vector<Gpu>&
   return gpus;
 }
 
-GpuVerdict judge_gpu(const Contents& contents, const Gpu& gpu, bool has_damage) {
+// The runtime can need a newer driver than the kernels do. Where it is linked in statically, the
+// empty cubin of the link, or any other, tells its version.
+std::optional<unsigned> newest_cuda_major(const Contents& contents) {
+  std::optional<unsigned> newest;
+  for (const CheckedBinary& binary : contents.binaries) {
+    newest = std::max(newest, linked_cuda_major(binary));
+    for (const DeviceUnit& unit : binary.code.units) {
+      for (const DeviceImage& image : unit.images) {
+        if (image.cuda_release != 0)
+          newest = std::max(newest.value_or(0), image.cuda_release / 100);
+      }
+    }
+  }
+  return newest;
+}
+
+GpuVerdict judge_gpu(const Contents& contents, const Gpu& gpu, std::optional<unsigned> cuda,
+                     bool has_damage) {
   GpuVerdict verdict{.gpu = gpu};
   std::vector<Coverage> parts;
   for (const CheckedBinary& binary : contents.binaries) {
     if (!is_for_vendor(binary.code, gpu.arch.family)) continue;
     Coverage coverage = library_coverage(binary.code, gpu).coverage;
     if (!coverage.runs()) verdict.short_libraries.push_back(binary.member);
-    // The runtime that the library links can need a newer driver than its kernels do.
-    if (const auto cuda = linked_cuda_major(binary); cuda && coverage.driver != 0) {
-      coverage.driver = std::max(coverage.driver, driver_for_cuda(*cuda).value_or(0));
-      coverage.driver_is_newer |= !driver_for_cuda(*cuda);
-    }
+    if (cuda && coverage.driver != 0) coverage.require(driver_for_cuda(*cuda));
     parts.push_back(coverage);
   }
   verdict.vendor_is_served = !parts.empty();
   if (has_damage) parts.push_back({Support::unknown});
   verdict.coverage = combine(parts);
   return verdict;
+}
+
+bool is_for_gpu_toolkit(const Contents& contents, const CheckRequest& request) {
+  const auto labelled = read_label(contents.wheel->name().version).toolkit;
+  if (const auto& toolkit = request.toolkit ? request.toolkit : labelled)
+    return toolkit->vendor != Vendor::cpu;
+  return std::ranges::any_of(contents.binaries, [](const CheckedBinary& binary) {
+    return links_gpu_runtime(binary) || !binary.code.empty();
+  });
 }
 
 void check_whole_request(const Contents& contents, const CheckRequest& request,
@@ -74,9 +98,10 @@ void check_whole_request(const Contents& contents, const CheckRequest& request,
                             join(wheel_targets(contents), ", ")),
                      at_most));
   } else {
-    report.findings.push_back(
-        make_finding("gpu-code-missing", "",
-                     format("no library has kernels for {}", join(unserved, ", ")), at_most));
+    report.findings.push_back(make_finding(
+        "gpu-code-missing", "", format("no library has kernels for {}", join(unserved, ", ")),
+        std::max(at_most,
+                 is_for_gpu_toolkit(contents, request) ? Severity::error : Severity::warning)));
   }
 }
 
@@ -106,13 +131,22 @@ void check_gpus(const Contents& contents, const CheckRequest& request, WheelRepo
     report.findings.push_back(make_finding(
         "gpu-code-loose", "", "device code outside libraries is not judged: " + name_some(loose)));
   }
+  const CheckSettings& settings = request.settings;
+  report.may_have_other_kernels = settings.compiles_at_run_time || !loose.empty() ||
+                                  std::ranges::count(settings.ignore, "gpu-code-missing") != 0;
   if (!has_code && requested.empty()) return;
 
+  const auto cuda = newest_cuda_major(contents);
   for (const Gpu& gpu : gpus_to_judge(contents, requested)) {
-    GpuVerdict verdict = judge_gpu(contents, gpu, has_damage);
+    GpuVerdict verdict = judge_gpu(contents, gpu, cuda, has_damage);
     verdict.requested = std::ranges::count(requested, gpu.arch, &Gpu::arch) != 0;
     if (!verdict.vendor_is_served && !loose.empty()) verdict.coverage = {Support::unknown};
     report.gpus.push_back(std::move(verdict));
+  }
+  if (settings.compiles_at_run_time &&
+      std::ranges::none_of(report.gpus, &GpuVerdict::vendor_is_served)) {
+    for (GpuVerdict& verdict : report.gpus) verdict.coverage = {Support::unknown};
+    return;
   }
   check_whole_request(contents, request, report);
 }

@@ -59,7 +59,8 @@ class LinkJudge {
  private:
   void add(FindingCode code, const LoaderLink& link, const std::string& message,
            Severity at_most = Severity::error) const {
-    findings_->push_back(make_finding(code, link.from->member, message, at_most));
+    findings_->push_back(
+        make_finding(code, link.from->member, message, at_most).caused_by(link.name));
   }
 
   void check_versions(const LoaderLink& link) const {
@@ -79,8 +80,18 @@ class LinkJudge {
     undeclared_.emplace(providers.front()->name, link.name);
   }
 
-  // A run path into the folder of a package that the wheel requires may well lead to it.
+  // A run path into the folder of a package that the wheel requires may well lead to it. Some
+  // packages, such as mkl, use the environment's own lib folder.
   void check_unknown(const LoaderLink& link) const {
+    if (!contents_->requirements.empty() && std::ranges::count(link.folders, "lib") != 0) {
+      add("library-missing", link,
+          format(
+              "it needs {}, and loads only if a package puts that in the environment's lib folder",
+              link.name),
+          Severity::warning);
+      findings_->back().hint = "confirm it with --env";
+      return;
+    }
     for (const Requirement& requirement : contents_->requirements) {
       const std::string folder = in_site_packages(replace_all(requirement.name, "-", "_"));
       if (std::ranges::none_of(link.folders,
@@ -118,6 +129,16 @@ void check_bundled_driver(const CheckedBinary& binary, Findings& findings) {
                    format("{}.so must be the one that comes with the user's driver", plain)));
 }
 
+void check_cxx_runtime(const CheckedBinary& binary, Findings& findings) {
+  // Under the usual name, only one copy is ever loaded.
+  const bool is_usual =
+      matches_any({"libstdc++.so*", "libc++.so*", "libc++abi.so*"}, binary.elf.soname.value_or(""));
+  if (!binary.exports_cxx_runtime || is_usual || binary.is_program()) return;
+  findings.push_back(make_finding(
+      "cxx-runtime-exported", binary.member,
+      "it holds a C++ runtime and exports it, so it can clash with the process's libstdc++"));
+}
+
 void check_device_link(const Load& load, Findings& findings) {
   // Another library of the load may hold the device link for them all.
   if (std::ranges::any_of(load.binaries, &CheckedBinary::has_device_link)) return;
@@ -138,6 +159,7 @@ void check_loading(const Contents& contents, const std::vector<Load>& loads,
   for (const CheckedBinary& binary : contents.binaries) {
     check_elf_structure(binary, findings);
     check_bundled_driver(binary, findings);
+    check_cxx_runtime(binary, findings);
   }
   LinkJudge judge(contents, loads, findings);
   for (const Load& load : loads) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "check/layout.h"
 #include "check/pypi_rules.h"
 #include "check/record_check.h"
 #include "format/install_path.h"
@@ -46,7 +47,36 @@ void check_identity(const Wheel& wheel, Findings& findings) {
   if (project && version) compare(member, *project, *version);
   if (version && !Version::try_parse(*version)) invalid(format("{} is not a version", *version));
   for (const std::string& text : metadata.all("Requires-Dist")) {
-    if (!Requirement::try_parse(text)) invalid(format("\"{}\" is not a requirement", text));
+    if (!is_strict_requirement(text)) invalid(format("\"{}\" is not a requirement", text));
+  }
+  // pip passes over one that it cannot read. uv mends a few, and refuses the rest.
+  if (const auto python = metadata.first("Requires-Python");
+      python && !Specifiers::try_parse(*python)) {
+    findings.push_back(make_finding("metadata-invalid", member,
+                                    format("\"{}\" is not a range of Pythons", *python),
+                                    Severity::warning));
+  }
+}
+
+void check_file_name(const Wheel& wheel, Findings& findings) {
+  const WheelName& name = wheel.name();
+  if (wheel.zip().path().filename() != name.str()) {
+    findings.push_back(
+        make_finding("file-name-altered", "", format("installers take it only as {}", name)));
+  }
+  if (contains(name.distribution, "__")) {
+    findings.push_back(make_finding(
+        "metadata-mismatch", "", "pip refuses a file whose project has two underscores in a row"));
+  }
+}
+
+void check_encoding(const Wheel& wheel, Findings& findings) {
+  for (const auto& [name, file] :
+       {std::pair("METADATA", &wheel.metadata()), {"WHEEL", &wheel.wheel_file()}}) {
+    if (decodes_as_utf8(file->text())) continue;
+    findings.push_back(make_finding("metadata-invalid", format("{}/{}", wheel.dist_info(), name),
+                                    "it is not UTF-8, so pip refuses the wheel"));
+    findings.back().hint = "save the readme and the licence as UTF-8, and build the wheel again";
   }
 }
 
@@ -54,7 +84,10 @@ void check_wheel_file(const Contents& contents, Findings& findings) {
   const Wheel& wheel = *contents.wheel;
   const std::string member = wheel.dist_info() + "/WHEEL";
   const MetadataFile& file = wheel.wheel_file();
-  if (!file.first("Wheel-Version").value_or("").starts_with("1.")) {
+  const std::vector<std::string> version = split(file.first("Wheel-Version").value_or(""), '.');
+  if (version.size() < 2 || version[0] != "1" ||
+      !std::ranges::all_of(version,
+                           [](const auto& part) { return parse_number(part).has_value(); })) {
     findings.push_back(make_finding("metadata-invalid", member, "its Wheel-Version is not 1.x"));
   }
   // Some backends write a set of tags on one line, as in a file name.
@@ -104,9 +137,12 @@ void check_required(const Contents& contents, const CheckRequest& request, Findi
 }  // namespace
 
 void check_packaging(const Contents& contents, const CheckRequest& request, Findings& findings) {
+  check_file_name(*contents.wheel, findings);
+  check_encoding(*contents.wheel, findings);
   check_identity(*contents.wheel, findings);
   check_wheel_file(contents, findings);
   check_record(contents, findings);
+  check_layout(contents, findings);
   check_required(contents, request, findings);
   check_pypi_rules(contents, request, findings);
 }

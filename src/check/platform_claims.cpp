@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "check/link_graph.h"
+#include "format/install_path.h"
 
 namespace kw {
 namespace {
@@ -65,11 +66,32 @@ PlatformNeeds needs_from_system(const Contents& contents, const CheckedBinary& b
   return needs;
 }
 
-std::string oldest_tag_met(const PlatformTag& tag, const PlatformNeeds& needs) {
-  for (const Policy& policy : policies_for(tag.libc, *tag.cpu)) {
-    if (policy.objections(needs).empty()) return "it meets " + policy.tag.str();
-  }
-  return "it meets no policy";
+auto oldest_policy_met(const PlatformTag& tag, const PlatformNeeds& needs) {
+  return std::ranges::find_if(policies_for(tag.libc, *tag.cpu), [&](const Policy& policy) {
+    return policy.objections(needs).empty();
+  });
+}
+
+// Python imports only the name that ends in its own CPU and C library.
+bool is_named_for(const CheckedBinary& binary, const PlatformTag& tag) {
+  const std::string name = file_name_of(binary.member);
+  return libc_of_module_name(name).value_or(tag.libc) == tag.libc &&
+         (!matches_glob("*.cpython-*-linux-*.so", name) ||
+          contains(name, format("-{}-linux-", cpu_arch_name(*tag.cpu))));
+}
+
+void check_module_name(const Contents& contents, const CheckedBinary& binary,
+                       const PlatformTag& tag, Findings& findings) {
+  if (is_named_for(binary, tag)) return;
+  const bool has_counterpart =
+      std::ranges::any_of(contents.binaries, [&](const CheckedBinary& other) {
+        return folder_of(other.path) == folder_of(binary.path) && other.stem() == binary.stem() &&
+               is_named_for(other, tag);
+      });
+  findings.push_back(make_finding(
+      "platform-tag-wrong", binary.member,
+      format("it is named for another CPU or C library, so no Python on {} imports it", tag),
+      binary.is_module() && !has_counterpart ? Severity::error : Severity::warning));
 }
 
 Names objections_to(const PlatformNeeds& needs, const PlatformTag& tag, const Policy& policy) {
@@ -89,6 +111,7 @@ void check_policy(const Contents& contents, const PlatformTag& tag, Findings& fi
         make_finding("platform-tag-wrong", "", format("no system is as old as {}", tag)));
     return;
   }
+  std::map<Severity, std::vector<const CheckedBinary*>> too_new;
   for (const CheckedBinary& binary : contents.binaries) {
     if (cpu_of_elf({ET_DYN, binary.elf.header.e_machine, true}) != tag.cpu) continue;
     if (libc_of_elf(binary.elf).value_or(tag.libc) != tag.libc) {
@@ -96,18 +119,33 @@ void check_policy(const Contents& contents, const PlatformTag& tag, Findings& fi
                                       format("it links another C library than {} has", tag)));
       continue;
     }
-    const PlatformNeeds needs = needs_from_system(contents, binary);
-    const Names objections = objections_to(needs, tag, *policy);
-    if (objections.empty()) continue;
-    const bool has_alternative =
-        std::ranges::any_of(contents.alternatives_to(binary), [&](const CheckedBinary* other) {
-          return objections_to(needs_from_system(contents, *other), tag, *policy).empty();
-        });
-    findings.push_back(
-        make_finding("platform-tag-wrong", binary.member,
-                     format("it needs {}, which {} does not promise; {}", name_some(objections, 4),
-                            tag, oldest_tag_met(tag, needs)),
-                     has_alternative ? Severity::warning : Severity::error));
+    check_module_name(contents, binary, tag, findings);
+    const auto meets = [&](const CheckedBinary* one) {
+      return objections_to(needs_from_system(contents, *one), tag, *policy).empty();
+    };
+    if (meets(&binary)) continue;
+    const bool has_alternative = std::ranges::any_of(contents.alternatives_to(binary), meets);
+    too_new[has_alternative ? Severity::warning : Severity::error].push_back(&binary);
+  }
+  for (auto& [severity, binaries] : too_new) {
+    const auto oldest = [&](const CheckedBinary* binary) {
+      return oldest_policy_met(tag, needs_from_system(contents, *binary));
+    };
+    // Merged findings keep the first one's words, and those should name a tag that all meet.
+    const auto newest = std::ranges::max_element(binaries, {}, oldest);
+    std::rotate(binaries.begin(), newest, newest + 1);
+    for (const CheckedBinary* binary : binaries) {
+      const auto met = oldest(binary);
+      const Names objections = objections_to(needs_from_system(contents, *binary), tag, *policy);
+      findings.push_back(
+          make_finding(
+              "platform-tag-wrong", binary->member,
+              format("it needs {}, which {} does not promise; it meets {}",
+                     name_some(objections, 4), tag,
+                     met == policies_for(tag.libc, *tag.cpu).end() ? "no policy" : met->tag.str()),
+              severity)
+              .caused_by(tag.str()));
+    }
   }
 }
 

@@ -78,14 +78,16 @@ void check_stable_abi(const WheelName& name, const CheckedBinary& binary, Findin
   }
   if (!unstable.empty()) {
     const std::string message = "it uses symbols outside the stable ABI: " + name_some(unstable);
-    findings.push_back(abi3 ? make_finding("abi3-violated", binary.member, message)
-                            : make_finding("python-tag-wrong", binary.member,
-                                           "the wheel is tagged for any Python, but " + message));
+    Finding finding = abi3 ? make_finding("abi3-violated", binary.member, message)
+                           : make_finding("python-tag-wrong", binary.member,
+                                          "the wheel is tagged for any Python, but " + message);
+    findings.push_back(std::move(finding).caused_by("no limited API"));
   } else if (abi3 && !later.empty()) {
     findings.push_back(make_finding("abi3-violated", binary.member,
                                     format("it uses symbols that became stable after 3.{}: {}",
                                            oldest_minor(name), name_some(later)),
-                                    Severity::warning));
+                                    Severity::warning)
+                           .caused_by("a later limited API"));
   }
 }
 
@@ -97,10 +99,12 @@ void check_python_claims(const Contents& contents, Findings& findings) {
     check_suffix(contents, binary, findings);
     check_stable_abi(contents.wheel->name(), binary, findings);
     if (!suffix_abi(binary).empty() && !binary.modules.empty() && !binary.is_module()) {
-      findings.push_back(make_finding(
-          "module-init-missing", binary.member,
-          format("it defines PyInit_{}, but not PyInit_{}", binary.modules.front(), binary.stem()),
-          contents.loads_libraries() ? Severity::warning : Severity::error));
+      findings.push_back(
+          make_finding("module-init-missing", binary.member,
+                       format("it defines PyInit_{}, but not PyInit_{}", binary.modules.front(),
+                              binary.stem()),
+                       contents.loads_libraries() ? Severity::warning : Severity::error)
+              .caused_by(binary.modules.front()));
     }
   }
 }

@@ -12,9 +12,6 @@
 namespace kw {
 namespace {
 
-// One stale RECORD can be wrong about thousands of files.
-constexpr std::size_t most_findings = 20;
-
 // The wheel format allows stronger hashes than SHA-256, though no common backend writes them.
 std::string longer_hash(const ZipReader& zip, const ZipEntry& entry, bool is_512) {
   SHA512_CTX state;
@@ -57,11 +54,13 @@ void check_record(const Contents& contents, Findings& findings) {
     return;
   }
 
-  std::size_t faults = 0;
   const auto report = [&](const std::string& member, const std::string& message) {
-    if (++faults <= most_findings)
-      findings.push_back(make_finding("record-mismatch", member, message));
+    findings.push_back(make_finding("record-mismatch", member, message).caused_by(record));
   };
+  if (!decodes_as_utf8(format_record(*rows))) {
+    findings.push_back(
+        make_finding("metadata-invalid", record, "it is not UTF-8, so pip refuses the wheel"));
+  }
   std::multimap<std::string_view, const RecordRow*> unmatched;
   for (const RecordRow& row : *rows) unmatched.emplace(row.path, &row);
   for (const Member& member : contents.members) {
@@ -79,11 +78,6 @@ void check_record(const Contents& contents, Findings& findings) {
   }
   for (const auto& [path, row] : unmatched) {
     if (!path.ends_with('/')) report(row->path, "RECORD lists it, but it is not in the wheel");
-  }
-  if (faults > most_findings) {
-    findings.push_back(
-        make_finding("record-mismatch", record,
-                     format("it is wrong about {} more files", faults - most_findings)));
   }
 }
 

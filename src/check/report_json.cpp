@@ -32,13 +32,29 @@ Json describe_unit(const UnitReport& unit) {
   return {{"name", unit.name}, {"has_kernels", unit.has_kernels}, {"targets", unit.targets}};
 }
 
+Json describe_load(const LoadVerdict& verdict) {
+  const auto describe_step = [](const auto& step) -> Json {
+    return {{"file", step.first}, {"global", step.second}};
+  };
+  return {{"ok", verdict.fault.empty()},
+          {"fault", or_null(verdict.fault)},
+          {"after", list_of(verdict.after, describe_step)}};
+}
+
+Json describe_findings(const Findings& findings) {
+  Json list = findings_as_json(findings);
+  for (std::size_t i = 0; i < findings.size(); ++i) list[i]["likewise"] = findings[i].likewise;
+  return list;
+}
+
 Json describe_library(const LibraryReport& library) {
   return {{"member", library.member},
           {"size", library.size},
           {"compressed_size", library.compressed_size},
           {"targets", library.targets},
           {"target_sizes", list_of(library.sizes, describe_size)},
-          {"units", list_of(library.units, describe_unit)}};
+          {"units", list_of(library.units, describe_unit)},
+          {"load", library.load ? describe_load(*library.load) : Json()}};
 }
 
 }  // namespace
@@ -47,7 +63,7 @@ std::string render_reports_as_json(const std::vector<WheelReport>& reports, bool
   const auto describe_wheel = [&](const WheelReport& report) -> Json {
     return {{"file", report.file.native()},
             {"ok", report.ok(strict)},
-            {"findings", findings_as_json(report.findings)},
+            {"findings", describe_findings(report.findings)},
             {"ignored", report.ignored},
             {"gpus", list_of(report.gpus, describe_gpu)},
             {"size", report.size},

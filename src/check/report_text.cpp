@@ -90,10 +90,15 @@ std::string verdict_line(const WheelReport& report, bool strict, bool colour) {
       counts.push_back(format("{} {}{}", count, severity_name(severity), count > 1 ? "s" : ""));
   }
   if (report.ignored != 0) counts.push_back(format("{} ignored", report.ignored));
+  const bool has_unknown_gpu = std::ranges::any_of(report.gpus, [](const GpuVerdict& verdict) {
+    return verdict.requested && verdict.coverage.support == Support::unknown;
+  });
   const std::string word =
       !report.ok(strict) ? paint("failed", Colour::red, colour)
       : report.has_unread_device_code
           ? paint("unknown", Colour::yellow, colour) + ": some device code was not read"
+      : has_unknown_gpu
+          ? paint("unknown", Colour::yellow, colour) + ": it holds no kernels to judge"
           : paint("ok", Colour::green, colour);
   return counts.empty() ? word + "\n" : format("{} ({})\n", word, join(counts, ", "));
 }

@@ -100,12 +100,12 @@ void check_torch(const Contents& contents, const Label& label, Findings& finding
     }
   }
   if (allowed.size() <= 1) return;
-  findings.push_back(make_finding(
-      "torch-unpinned", bound.front(),
-      format("it works only with the torch that it was built against, but {}{}",
-             describe_torch_requirement(contents),
-             bound.size() > 1 ? format(" (likewise {} more libraries)", bound.size() - 1) : "")));
-  if (label.torch) findings.back().hint = format("require torch=={}.*", *label.torch);
+  for (const std::string& member : bound) {
+    findings.push_back(make_finding("torch-unpinned", member,
+                                    "it works only with the torch that it was built against, but " +
+                                        describe_torch_requirement(contents)));
+    if (label.torch) findings.back().hint = format("require torch=={}.*", *label.torch);
+  }
 }
 
 // The vendor's library that the binary links, with its major version where that is CUDA's own.
@@ -136,32 +136,37 @@ void check_toolkit(const CheckedBinary& binary, const Toolkit& toolkit, const st
                    Findings& findings) {
   const auto add = [&](const std::string& fact, Severity severity) {
     findings.push_back(
-        make_finding("label-wrong", binary.member, format("{}, but {}", fact, claim), severity));
+        make_finding("label-wrong", binary.member, format("{}, but {}", fact, claim), severity)
+            .caused_by(claim));
   };
-  if (const auto runtime = linked_runtime(binary)) {
+  const auto runtime = linked_runtime(binary);
+  const bool hip = toolkit.vendor == Vendor::rocm || toolkit.vendor == Vendor::dtk;
+  if (runtime) {
     // DTK, a fork of ROCm, also answers to ROCm's names.
     const bool same_vendor = runtime->vendor == toolkit.vendor ||
                              (runtime->vendor == Vendor::rocm && toolkit.vendor == Vendor::dtk);
-    if (!same_vendor || runtime->major.value_or(toolkit.major) != toolkit.major) {
-      add("it links " + runtime->library, Severity::error);
-    }
-    return;
-  }
-  // With the runtime linked in statically, only the device code tells.
-  const bool hip = toolkit.vendor == Vendor::rocm || toolkit.vendor == Vendor::dtk;
-  if (toolkit.vendor != Vendor::cuda && is_for_vendor(binary.code, GpuArch::Family::nvidia)) {
+    if (!same_vendor || runtime->major.value_or(toolkit.major) != toolkit.major)
+      return add("it links " + runtime->library, Severity::error);
+  } else if (toolkit.vendor != Vendor::cuda &&
+             is_for_vendor(binary.code, GpuArch::Family::nvidia)) {
+    // With the runtime linked in statically, only the device code tells.
     return add("it holds CUDA kernels", Severity::error);
-  }
-  if (!hip && is_for_vendor(binary.code, GpuArch::Family::amd)) {
+  } else if (!hip && is_for_vendor(binary.code, GpuArch::Family::amd)) {
     return add("it holds HIP kernels", Severity::error);
   }
-  unsigned newest = 0;
+  if (toolkit.vendor != Vendor::cuda) return;
+  unsigned of_cubins = 0;
+  unsigned of_ptx = 0;
   for (const DeviceUnit& unit : binary.code.units) {
-    for (const DeviceImage& image : unit.images) newest = std::max(newest, image.cuda_release);
+    for (const DeviceImage& image : unit.images) {
+      of_cubins = std::max(of_cubins, image.cuda_release / 100);
+      if (image.ptx_version != 0) of_ptx = std::max(of_ptx, cuda_major_for_ptx(image.ptx_version));
+    }
   }
-  if (toolkit.vendor == Vendor::cuda && newest != 0 && newest / 100 != toolkit.major) {
-    add(format("CUDA {}.{} compiled its kernels", newest / 100, newest % 100),
-        newest / 100 > toolkit.major ? Severity::error : Severity::warning);
+  if (const unsigned newest = std::max(of_cubins, of_ptx); newest > toolkit.major) {
+    add(format("CUDA {} compiled its kernels", newest), Severity::error);
+  } else if (!runtime && of_cubins != 0 && newest < toolkit.major) {
+    add(format("CUDA {} compiled its kernels", newest), Severity::warning);
   }
 }
 
@@ -209,6 +214,10 @@ void check_stack_claims(const Contents& contents, const CheckRequest& request, F
 std::optional<unsigned> linked_cuda_major(const CheckedBinary& binary) {
   const auto runtime = linked_runtime(binary);
   return runtime ? runtime->major : std::nullopt;
+}
+
+bool links_gpu_runtime(const CheckedBinary& binary) {
+  return linked_runtime(binary).has_value();
 }
 
 bool links_torch(const CheckedBinary& binary) {

@@ -21,6 +21,7 @@ void check_stack_claims(const Contents& contents, const CheckRequest& request, F
 
 // The major version of the CUDA runtime or libraries that the binary links.
 std::optional<unsigned> linked_cuda_major(const CheckedBinary& binary);
+bool links_gpu_runtime(const CheckedBinary& binary);
 bool links_torch(const CheckedBinary& binary);
 // Whether METADATA lets that torch be installed beside the wheel.
 bool allows_torch(const Contents& contents, const Version& torch);

@@ -11,69 +11,48 @@ namespace kw {
 namespace {
 
 using Names = std::vector<std::string>;
+using Libraries = std::vector<const InstalledLibrary*>;
 
 constexpr std::size_t most_symbols = 10;
-
-bool defines(const Exports& exports, const Import& symbol) {
-  const auto [first, last] = exports.equal_range(symbol.name);
-  return std::any_of(first, last, [&](const auto& item) {
-    return symbol.version.empty() || item.second.empty() || item.second == symbol.version;
-  });
-}
 
 bool is_from_torch(const std::string& name) {
   return is_torch_symbol(name) || name.starts_with("aoti_torch_") || name.starts_with("torch_") ||
          name.starts_with("THP") || name.starts_with("_ZN8pybind116detail11type_caster");
 }
 
-// Whether a library that is not there may be the one that defines it.
-bool is_excused(const Import& symbol, const SymbolScope& scope) {
-  if (is_python_symbol(symbol.name)) return !scope.has_python;
-  if (symbol.name.starts_with(device_link_symbol)) return true;
-  if (!symbol.library.empty()) return std::ranges::count(scope.absent, symbol.library) != 0;
-  return std::ranges::any_of(scope.absent, [&](const std::string& library) {
-    if (library.starts_with("libtorch") || library.starts_with("libc10")) return true;
-    if (library.starts_with("libcuda.")) {
-      return symbol.name.starts_with("cu") && symbol.name[2] >= 'A' && symbol.name[2] <= 'Z';
-    }
-    return !is_from_torch(symbol.name);
-  });
-}
-
 // Takes out of `missing` those that a library has for the other string ABI, and returns that
 // library.
-const InstalledLibrary* take_other_abi(Names& missing, const SymbolScope& scope, Names& taken) {
+const InstalledLibrary* take_other_abi(Names& missing, const Libraries& libraries, Names& taken) {
   std::map<std::string, std::string> by_neutral_name;
   for (const std::string& name : missing) {
     if (name.starts_with("_Z")) by_neutral_name[abi_neutral_name(name)] = name;
   }
   const InstalledLibrary* owner = nullptr;
-  for (const auto& [soname, library] : scope.libraries) {
+  for (const InstalledLibrary* library : libraries) {
     // libstdc++ has both ABIs.
-    if (by_neutral_name.empty() || soname.starts_with("libstdc++")) continue;
-    for_each_dynamic_symbol(
-        FileSource(library->path), library->elf, [&, library = library](const ElfSymbol& symbol) {
-          if (!symbol.defined || !symbol.name.starts_with("_Z")) return;
-          const std::string name(symbol.name);
-          // A function that only returns a string has no mark of the old ABI.
-          const bool may_differ =
-              contains(name, "cxx11") || contains(name, "Ss") || name.size() < 128;
-          const auto match =
-              may_differ ? by_neutral_name.find(abi_neutral_name(name)) : by_neutral_name.end();
-          if (match == by_neutral_name.end() ||
-              contains(name, "cxx11") == contains(match->second, "cxx11"))
-            return;
-          owner = library;
-          taken.push_back(match->second);
-          std::erase(missing, match->second);
-          by_neutral_name.erase(match);
-        });
+    if (by_neutral_name.empty() || library->elf.soname.value_or("").starts_with("libstdc++"))
+      continue;
+    for_each_dynamic_symbol(FileSource(library->path), library->elf, [&](const ElfSymbol& symbol) {
+      if (!symbol.defined || !symbol.name.starts_with("_Z")) return;
+      const std::string name(symbol.name);
+      // A function that only returns a string has no mark of the old ABI.
+      const bool may_differ = contains(name, "cxx11") || contains(name, "Ss") || name.size() < 128;
+      const auto match =
+          may_differ ? by_neutral_name.find(abi_neutral_name(name)) : by_neutral_name.end();
+      if (match == by_neutral_name.end() ||
+          contains(name, "cxx11") == contains(match->second, "cxx11"))
+        return;
+      owner = library;
+      taken.push_back(match->second);
+      std::erase(missing, match->second);
+      by_neutral_name.erase(match);
+    });
   }
   return owner;
 }
 
-void report_missing(const CheckedBinary& binary, const Names& missing, const SymbolScope& scope,
-                    Findings& findings) {
+void report_missing(const CheckedBinary& binary, const Names& missing,
+                    const std::optional<Version>& torch, Findings& findings) {
   Names readable;
   readable.reserve(missing.size());
   for (const std::string& name : missing) readable.push_back(demangle(name));
@@ -84,10 +63,9 @@ void report_missing(const CheckedBinary& binary, const Names& missing, const Sym
   const auto all = [&](const auto& test) { return std::ranges::all_of(missing, test); };
   std::string cause;
   std::string hint;
-  if (scope.torch && std::ranges::any_of(missing, is_from_torch)) {
-    cause = format("it was probably built against another torch than {}: ", *scope.torch);
-    hint = format("build it against torch {}, or install the torch that it was built for",
-                  *scope.torch);
+  if (torch && std::ranges::any_of(missing, is_from_torch)) {
+    cause = format("it was probably built against another torch than {}: ", *torch);
+    hint = format("build it against torch {}, or install the torch that it was built for", *torch);
   } else if (all([](const std::string& name) { return is_python_symbol(name); })) {
     cause = "it was probably built for another Python: ";
   } else if (all([](const std::string& name) {
@@ -96,30 +74,44 @@ void report_missing(const CheckedBinary& binary, const Names& missing, const Sym
     cause =
         "it was probably built with a newer CUDA than the environment's, or does not link CUDA: ";
   }
-  findings.push_back(make_finding(
-      "symbol-undefined", binary.member,
-      format("{}nothing defines {}{}", cause, join(readable, "; "),
-             count > most_symbols ? format("; and {} more", count - most_symbols) : "")));
+  findings.push_back(
+      make_finding(
+          "symbol-undefined", binary.member,
+          format("{}nothing defines {}{}", cause, join(readable, "; "),
+                 count > most_symbols ? format("; and {} more", count - most_symbols) : ""))
+          .caused_by(cause));
   if (!hint.empty()) findings.back().hint = hint;
 }
 
 }  // namespace
 
-bool check_symbols(const CheckedBinary& binary, const SymbolScope& scope, Findings& findings) {
-  Names missing;
-  for (const Import& symbol : binary.imports) {
-    const bool defined =
-        std::ranges::any_of(scope.bundled,
-                            [&](const Exports* exports) { return defines(*exports, symbol); }) ||
-        std::ranges::any_of(scope.libraries, [&](const auto& item) {
-          return defines(item.second->exports, symbol);
-        });
-    if (!defined && !is_excused(symbol, scope)) missing.push_back(symbol.name);
-  }
-  if (missing.empty()) return false;
+bool defines(const Exports& exports, const Import& symbol) {
+  const auto [first, last] = exports.equal_range(symbol.name);
+  return std::any_of(first, last, [&](const auto& item) {
+    return symbol.version.empty() || item.second.empty() || item.second == symbol.version;
+  });
+}
 
+bool may_come_from(const Names& absent, const Import& symbol) {
+  if (is_python_symbol(symbol.name)) return false;
+  if (!symbol.library.empty()) return std::ranges::count(absent, symbol.library) != 0;
+  return std::ranges::any_of(absent, [&](const std::string& library) {
+    if (library.starts_with("libtorch") || library.starts_with("libc10")) return true;
+    if (library.starts_with("libcuda.")) {
+      return symbol.name.starts_with("cu") && symbol.name[2] >= 'A' && symbol.name[2] <= 'Z';
+    }
+    if (library.starts_with("libnvidia-ml.")) return symbol.name.starts_with("nvml");
+    return !is_from_torch(symbol.name);
+  });
+}
+
+void report_undefined(const CheckedBinary& binary, Names missing, const Libraries& libraries,
+                      const std::optional<Version>& torch, Findings& findings) {
+  // They have a finding of their own.
+  std::erase_if(missing,
+                [](const std::string& name) { return name.starts_with(device_link_symbol); });
   Names other_abi;
-  if (const InstalledLibrary* owner = take_other_abi(missing, scope, other_abi)) {
+  if (const InstalledLibrary* owner = take_other_abi(missing, libraries, other_abi)) {
     const bool is_new = contains(other_abi.front(), "cxx11");
     // The guess from the metadata alone gives way to this.
     std::erase_if(findings, [&](const Finding& old) {
@@ -134,8 +126,7 @@ bool check_symbols(const CheckedBinary& binary, const SymbolScope& scope, Findin
     std::erase_if(missing,
                   [](const std::string& name) { return string_abi(name) != StringAbi::neither; });
   }
-  if (!missing.empty()) report_missing(binary, missing, scope, findings);
-  return true;
+  if (!missing.empty()) report_missing(binary, missing, torch, findings);
 }
 
 }  // namespace kw

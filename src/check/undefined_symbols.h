@@ -6,18 +6,14 @@
 
 namespace kw {
 
-// Where the loader would look for a binary's symbols.
-struct SymbolScope {
-  std::vector<const Exports*> bundled;
-  LoadedLibraries libraries;
-  // Needed but not there, and reported already. Their symbols are taken on trust.
-  std::vector<std::string> absent;
-  // Whether the interpreter is among `libraries`.
-  bool has_python = false;
-  std::optional<Version> torch;
-};
+bool defines(const Exports& exports, const Import& symbol);
 
-// Returns whether it found anything.
-bool check_symbols(const CheckedBinary& binary, const SymbolScope& scope, Findings& findings);
+// Whether one of these libraries, which are not there, may be the one that defines it.
+bool may_come_from(const std::vector<std::string>& absent, const Import& symbol);
+
+// `libraries` are the environment's, among which the loader looked for `missing`.
+void report_undefined(const CheckedBinary& binary, std::vector<std::string> missing,
+                      const std::vector<const InstalledLibrary*>& libraries,
+                      const std::optional<Version>& torch, Findings& findings);
 
 }  // namespace kw

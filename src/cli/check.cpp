@@ -4,6 +4,7 @@
 #include "check/report.h"
 #include "cli/commands.h"
 #include "model/config.h"
+#include "release/target.h"
 #include "toolchain/python.h"
 
 namespace kw {
@@ -21,6 +22,7 @@ CheckRequest read_request(const Arguments& arguments) {
     request.site_packages = interpreter.site_packages;
     request.import_path = interpreter.import_path;
     request.python = interpreter.executable;
+    request.installer = {Version::parse(interpreter.full_version()), glibc_of(interpreter)};
     request.environment_is_complete = true;
   }
   for (const std::string& list : arguments.all("--gpu-arch")) {

@@ -48,6 +48,7 @@ int run_repair(const Arguments& arguments) {
   const int exit_code = for_each_wheel(arguments, [&](const fs::path& wheel) {
     request.wheel = wheel;
     const RepairReport& report = reports.emplace_back(repair_wheel(request));
+    request.output.written_from.emplace(report.output, wheel);
     if (!json) print(Stream::out, format_report(report, request.dry_run));
     return report.warnings;
   });

@@ -58,6 +58,7 @@ void add_output_options(Command& command) {
 WriteOptions read_output_options(const Arguments& arguments) {
   WriteOptions options =
       WriteOptions::for_folder(arguments.get("--wheel-dir").value_or("wheelhouse"));
+  for (const std::string& wheel : arguments.all("wheel")) options.inputs.emplace_back(wheel);
   if (const auto text = arguments.get("--jobs")) {
     const std::uint64_t jobs = parse_number(*text).value_or(0);
     if (jobs == 0 || jobs > most_repair_jobs) {

@@ -13,11 +13,12 @@ int run_retag(const Arguments& arguments) {
   }
   const std::string label =
       arguments.has("--local") ? normal_label(arguments.get("--local").value_or("")) : "";
-  const WriteOptions output = read_output_options(arguments);
+  WriteOptions output = read_output_options(arguments);
   const bool json = arguments.has("--json");
   std::vector<RepairReport> reports;
   const int exit_code = for_each_wheel(arguments, [&](const fs::path& wheel) {
     const RepairReport& report = reports.emplace_back(retag_wheel(wheel, label, output));
+    output.written_from.emplace(report.output, wheel);
     if (!json) print(Stream::out, format("{}\n", report.output));
     return report.warnings;
   });

@@ -26,6 +26,8 @@ struct DeviceImage {
   // Major * 100 + minor, or 0 where the image does not say.
   unsigned ptx_version = 0;
   unsigned cuda_release = 0;
+  // The release is that one or a later one.
+  bool release_is_least = false;
 
   // What it takes up in the library.
   std::uint64_t size = 0;

@@ -255,4 +255,25 @@ int ElfFile::x86_64_level() const {
   return static_cast<int>(std::bit_width(levels & 0xFU));
 }
 
+Bytes ElfFile::build_id() const {
+  for (const ElfNote& note : notes) {
+    if (note.owner == "GNU" && note.type == NT_GNU_BUILD_ID) return note.description;
+  }
+  return {};
+}
+
+bool ElfFile::has_android_relocations() const {
+  // DT_ANDROID_REL, DT_ANDROID_RELA and DT_ANDROID_RELR.
+  return dynamic_value(0x6000000f) || dynamic_value(0x60000011) || dynamic_value(0x6fffe000);
+}
+
+bool is_same_build(const ElfFile& left, const ElfFile& right) {
+  const auto code_size = [](const ElfFile& elf) {
+    const ElfSection* text = elf.find_section(".text");
+    return text != nullptr ? text->header.sh_size : 0;
+  };
+  return std::ranges::equal(left.build_id(), right.build_id()) &&
+         code_size(left) == code_size(right);
+}
+
 }  // namespace kw

@@ -84,7 +84,15 @@ struct ElfFile {
   std::uint32_t x86_64_property(std::uint32_t type) const;
   // The x86-64 level, 2 to 4, that the file declares it needs; 1 when it declares none.
   int x86_64_level() const;
+  // Empty if the linker wrote none.
+  Bytes build_id() const;
+  // Android's packed relocations, which glibc and musl pass over without a word.
+  bool has_android_relocations() const;
 };
+
+// Copies of one library may differ in their run paths and names: CMake rewrites those on
+// installing, and repair tools on bundling. Without build ids this is only a likeness.
+bool is_same_build(const ElfFile& left, const ElfFile& right);
 
 // Throws Error on a damaged file, or on one that is not 64-bit little-endian.
 ElfFile read_elf(const ByteSource& file);

@@ -61,6 +61,13 @@ unsigned cuda_release(std::string_view cubin) {
   return parse_number(parts[0]).value_or(0) * 100 + parse_number(parts[1]).value_or(0);
 }
 
+// The note follows the symbols, far beyond the start of a cubin with many kernels. The sections'
+// names come first, and CUDA 13 renamed one.
+unsigned least_cuda_major(std::string_view cubin) {
+  if (contains(cubin, "\0.note.nv.cuinfo\0"sv)) return 13;
+  return contains(cubin, "\0.note.nv.cuver\0"sv) ? 12 : 0;
+}
+
 bool is_cubin(std::string_view payload) {
   return payload.size() >= 52 && payload.starts_with("\177ELF") &&
          ByteView(payload).u16(18) == machine_cuda;
@@ -73,6 +80,10 @@ void inspect_payload(std::string_view payload, bool whole, DeviceImage& image, D
   const auto kernel = first_kernel(payload, cubin ? "\0.text."sv : ".entry "sv);
   image.has_kernels = !kernel.empty() || !whole;
   if (cubin) image.cuda_release = cuda_release(payload);
+  if (cubin && image.cuda_release == 0) {
+    image.cuda_release = least_cuda_major(payload) * 100;
+    image.release_is_least = true;
+  }
   if (unit.kernel.empty()) unit.kernel = kernel;
   if (unit.source.empty()) unit.source = source_name(payload);
 }

@@ -18,6 +18,7 @@ std::unique_ptr<InstalledLibrary> read_library(const fs::path& path, const Symbo
     if (!identity || identity->machine != machine) return nullptr;
     auto library = std::make_unique<InstalledLibrary>(InstalledLibrary{path, read_elf(file)});
     library->exports = read_exports(file, library->elf, wanted);
+    library->static_tls = read_static_tls_use(file, library->elf);
     return library;
   } catch (const Error&) {
     // What cannot be read cannot be loaded, and is then reported as missing.

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "format/elf.h"
+#include "format/elf_tls.h"
 
 namespace kw {
 
@@ -23,6 +24,7 @@ struct InstalledLibrary {
   fs::path path;
   ElfFile elf;
   Exports exports;
+  StaticTlsUse static_tls;
 };
 
 // The libraries in a process, by the names that they are needed under.
@@ -35,9 +37,6 @@ class InstalledLibraries {
 
   // Null unless it is a readable library or program.
   const InstalledLibrary* open(const fs::path& path);
-  // In `run_path` and the machine's own folders, in the order that DT_RUNPATH or DT_RPATH gives.
-  const InstalledLibrary* find(const std::string& name, const std::vector<fs::path>& run_path,
-                               bool is_runpath);
   // Adds the library under `name`, with all that it needs and that can be found.
   void load(const std::string& name, const InstalledLibrary& library, LoadedLibraries& loaded,
             const std::vector<fs::path>& inherited = {});
@@ -45,6 +44,10 @@ class InstalledLibraries {
   const SymbolNames& wanted() const { return wanted_; }
 
  private:
+  // In `run_path` and the machine's own folders, in the order that DT_RUNPATH or DT_RPATH gives.
+  const InstalledLibrary* find(const std::string& name, const std::vector<fs::path>& run_path,
+                               bool is_runpath);
+
   SymbolNames wanted_;
   std::uint16_t machine_;
   std::vector<fs::path> variable_folders_;

@@ -1,5 +1,8 @@
 #include "format/metadata_file.h"
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
 #include "base/text.h"
 
 namespace kw {
@@ -49,6 +52,27 @@ std::optional<std::string> MetadataFile::first(std::string_view name) const {
   return values.front();
 }
 
+std::vector<std::string> MetadataFile::names() const {
+  std::vector<std::string> found;
+  for (const std::string_view header : split_headers(text_))
+    found.push_back(to_lower(header.substr(0, header.find(':'))));
+  return found;
+}
+
+bool MetadataFile::is_folded(std::string_view name) const {
+  return std::ranges::any_of(split_headers(text_), [&](std::string_view header) {
+    return is_named(header, name) && header.find('\n') < header.size() - 1;
+  });
+}
+
+std::string_view MetadataFile::body() const {
+  std::string_view rest = text_;
+  for (const std::string_view header : split_headers(text_)) rest.remove_prefix(header.size());
+  consume(rest, "\r");
+  consume(rest, "\n");
+  return rest;
+}
+
 void MetadataFile::set(std::string_view name, const std::vector<std::string>& values) {
   const std::vector<std::string_view> headers = split_headers(text_);
   const char* line_end = !headers.empty() && headers.front().ends_with("\r\n") ? "\r\n" : "\n";
@@ -68,6 +92,14 @@ void MetadataFile::set(std::string_view name, const std::vector<std::string>& va
   }
   if (!pending.empty() && !edited.empty() && !edited.ends_with('\n')) edited += line_end;
   text_ = edited + pending + text_.substr(header_bytes);
+}
+
+bool decodes_as_utf8(const std::string& text) {
+  try {
+    return !nlohmann::json(text).dump().empty();
+  } catch (const nlohmann::json::type_error&) {
+    return false;
+  }
 }
 
 }  // namespace kw

@@ -17,6 +17,13 @@ class MetadataFile {
   std::vector<std::string> all(std::string_view name) const;
   std::optional<std::string> first(std::string_view name) const;
 
+  // In lower case, as often as each is there.
+  std::vector<std::string> names() const;
+  // Whether a header of that name goes on in a second line.
+  bool is_folded(std::string_view name) const;
+  // What follows the headers and the empty line after them.
+  std::string_view body() const;
+
   // Replaces every header of that name, at the place of the first, or else after the last header.
   void set(std::string_view name, const std::vector<std::string>& values);
 
@@ -25,5 +32,8 @@ class MetadataFile {
  private:
   std::string text_;
 };
+
+// As strictly as Python decodes a wheel's text files.
+bool decodes_as_utf8(const std::string& text);
 
 }  // namespace kw

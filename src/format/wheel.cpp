@@ -36,7 +36,7 @@ MetadataFile read_metadata(const ZipReader& zip, const std::string& member) {
 }  // namespace
 
 Wheel::Wheel(const fs::path& path)
-    : name_(WheelName::parse(path.filename().native())),
+    : name_(WheelName::parse(published_file_name(path.filename().native()))),
       zip_(path),
       dist_info_(find_dist_info(zip_)),
       metadata_(read_metadata(zip_, dist_info_ + "/METADATA")),

@@ -18,6 +18,7 @@ class Wheel {
   explicit Wheel(const fs::path& path);
 
   const ZipReader& zip() const { return zip_; }
+  // As it was published, which a download may have changed.
   const WheelName& name() const { return name_; }
   // Such as "pkg-1.0.dist-info", without a slash.
   const std::string& dist_info() const { return dist_info_; }

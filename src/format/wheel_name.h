@@ -25,4 +25,8 @@ struct WheelName {
   bool is_pure() const { return platform_tags == std::vector<std::string>{"any"}; }
 };
 
+// The name that a file was published under, without what a download adds: escapes such as %2B, a
+// URL's query, or the number of a second copy.
+std::string published_file_name(std::string_view file_name);
+
 }  // namespace kw

@@ -31,10 +31,13 @@ void CheckSettings::read(const Value& table) {
       short_libraries = value.strings();
     } else if (key == "short-units") {
       short_units = value.strings();
+    } else if (key == "compiles-at-run-time") {
+      compiles_at_run_time = value.boolean();
     } else if (key == "pypi") {
       pypi = value.boolean();
     } else {
-      throw value.unknown_key({"ignore", "short-libraries", "short-units", "pypi"});
+      throw value.unknown_key(
+          {"ignore", "short-libraries", "short-units", "compiles-at-run-time", "pypi"});
     }
   }
 }

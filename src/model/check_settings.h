@@ -15,6 +15,8 @@ struct CheckSettings {
   // their source's or their kernel's name.
   std::vector<std::string> short_libraries;
   std::vector<std::string> short_units;
+  // It needs no kernels of its own: it compiles them when it runs, or only calls libraries.
+  bool compiles_at_run_time = false;
   // Whether the wheel is bound for PyPI.
   bool pypi = false;
 

@@ -1,5 +1,7 @@
 #include "model/finding.h"
 
+#include <map>
+#include <set>
 #include <span>
 
 #include "base/terminal.h"
@@ -16,6 +18,11 @@ std::string Finding::render(bool colour) const {
                 member.empty() ? "" : member + ": ", message, hint);
 }
 
+Finding Finding::caused_by(std::string what) && {
+  cause = std::move(what);
+  return std::move(*this);
+}
+
 Finding make_finding(FindingCode code, std::string member, std::string message, Severity at_most) {
   const FindingKind& kind = code.kind();
   return {std::string(kind.code), std::max(kind.severity, at_most), std::move(member),
@@ -29,6 +36,28 @@ std::string_view severity_name(Severity severity) {
 
 std::size_t count_findings(const Findings& findings, Severity severity) {
   return std::ranges::count(findings, severity, &Finding::severity);
+}
+
+void merge_by_cause(Findings& findings) {
+  std::map<std::tuple<std::string, Severity, std::string>, std::size_t> places;
+  std::set<std::pair<std::size_t, std::string>> named;
+  Findings merged;
+  for (Finding& finding : findings) {
+    const std::string& cause = finding.cause.empty() ? finding.message : finding.cause;
+    const auto [place, is_new] =
+        places.try_emplace({finding.code, finding.severity, cause}, merged.size());
+    if (!named.emplace(place->second, finding.member).second) continue;
+    if (is_new) {
+      merged.push_back(std::move(finding));
+    } else if (!finding.member.empty()) {
+      merged[place->second].likewise.push_back(std::move(finding.member));
+    }
+  }
+  for (Finding& finding : merged) {
+    if (!finding.likewise.empty())
+      finding.message += format(" (likewise {})", name_some(finding.likewise, 2));
+  }
+  findings = std::move(merged);
 }
 
 void sort_findings(Findings& findings) {

@@ -30,7 +30,13 @@ struct Finding {
   std::string member;
   std::string message;
   std::string hint;
+  // What it has in common with others of its code that one change would cure. By default its
+  // message.
+  std::string cause;
+  // The other members with that cause, once findings are merged.
+  std::vector<std::string> likewise;
 
+  Finding caused_by(std::string what) &&;
   // "error[code]: member: message", then the hint on a line of its own.
   std::string render(bool colour = false) const;
 };
@@ -43,6 +49,8 @@ Finding make_finding(FindingCode code, std::string member, std::string message,
 
 std::string_view severity_name(Severity severity);
 std::size_t count_findings(const Findings& findings, Severity severity);
+// Leaves one finding for each code, severity and cause, which names the others' members.
+void merge_by_cause(Findings& findings);
 // The gravest first, and otherwise as they were.
 void sort_findings(Findings& findings);
 

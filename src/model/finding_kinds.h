@@ -37,9 +37,12 @@ inline constexpr auto finding_kinds = std::to_array<FindingKind>({
     {"GPUs", "gpu-arch-differs", Severity::note,
      "The GPU is served, but not by the very architecture that was asked for.",
      "look for -gencode or --offload-arch flags that the project sets itself"},
-    {"GPUs", "gpu-code-missing", Severity::warning,
-     "GPUs were asked for, but the wheel holds no device code at all.",
-     "unless its kernels are compiled at run time, see why the build left them out"},
+    {"GPUs", "gpu-code-missing", Severity::error,
+     "GPUs were asked for, but the wheel holds no kernels at all. A warning if nothing shows that "
+     "it "
+     "is for a GPU toolkit, and a note if the GPUs are only the defaults of `build`.",
+     "see why the build left them out, or set `check.compiles-at-run-time = true` if it needs none "
+     "of its own"},
     {"GPUs", "gpu-code-damaged", Severity::error, "A fatbin or offload bundle is broken.",
      "build the library again, and see what changed it after linking"},
     {"GPUs", "gpu-code-unknown", Severity::warning,
@@ -94,6 +97,19 @@ inline constexpr auto finding_kinds = std::to_array<FindingKind>({
     {"Loading", "text-relocations", Severity::warning,
      "The loader must write to a library's code, which hardened systems refuse.",
      "compile everything with -fPIC"},
+    {"Loading", "static-tls-too-large", Severity::error,
+     "Initial-exec thread-local data does not fit the loader's reserve, about 1,700 bytes for the "
+     "whole process. A warning if each module fits, but not all together.",
+     "compile without -ftls-model=initial-exec; for jemalloc, configure with "
+     "--disable-initial-exec-tls"},
+    {"Loading", "cxx-runtime-exported", Severity::warning,
+     "A library exports a C++ runtime of its own, which then binds to the process's, and that to "
+     "it.",
+     "link with -Wl,--exclude-libs,ALL, or use the system's libstdc++"},
+    {"Loading", "library-copies", Severity::warning,
+     "The wheel holds one library several times, as where links became files. Each copy that is "
+     "loaded has its own state.",
+     "ship only the file that is named by its soname"},
     {"Loading", "module-init-missing", Severity::error,
      "An extension module's init function is for another name than its file's. A warning if the "
      "wheel loads libraries by path.",
@@ -135,24 +151,33 @@ inline constexpr auto finding_kinds = std::to_array<FindingKind>({
      "The file is not a readable wheel, or a member does not match its checksum.",
      "build or download it again"},
     {"Packaging", "metadata-invalid", Severity::error,
-     "WHEEL, METADATA or RECORD is missing or malformed.",
+     "WHEEL, METADATA, RECORD or entry_points.txt is missing, malformed or not UTF-8, or "
+     "installers have no place for a member.",
      "build the wheel again with a standard backend"},
     {"Packaging", "metadata-mismatch", Severity::error,
      "The file name, the `.dist-info` folder, WHEEL and METADATA disagree.",
      "do not rename a wheel; use `kernelwheel retag` or `kernelwheel repair`"},
+    {"Packaging", "file-name-altered", Severity::warning,
+     "A download changed the file's name, and installers refuse it so. The wheel is judged under "
+     "its own name.",
+     "rename the file; `kernelwheel repair` and `kernelwheel retag` write the right name"},
     {"Packaging", "record-mismatch", Severity::error,
      "RECORD and the archive disagree on a file, its size or its hash.",
      "do not edit a wheel in place; pack it again"},
     {"Packaging", "purelib-with-binaries", Severity::warning,
      "WHEEL says `Root-Is-Purelib: true`, but there are binaries in the root.",
      "tell the backend that the project has extension modules"},
+    {"Packaging", "top-level-stray", Severity::warning,
+     "The wheel installs something like `tests` beside its package, where other wheels overwrite "
+     "it.",
+     "move it into the package, or leave it out of the wheel"},
     {"Packaging", "required-file-missing", Severity::error, "No member matches a `require` glob.",
      "see why the build left it out"},
     {"Packaging", "pypi-refuses", Severity::error,
      "PyPI would refuse the upload. A note unless the wheel is bound for PyPI.",
      "fix this before uploading, or publish on an index of your own"},
     {"With `--env`", "env-python-mismatch", Severity::error,
-     "The environment's Python cannot install the wheel.",
+     "The environment's Python cannot install the wheel, by its version, CPU or C library.",
      "check against an environment of the wheel's Python"},
     {"With `--env`", "env-torch-mismatch", Severity::error,
      "The environment's torch is not one that the wheel's metadata or label allows.",
@@ -165,6 +190,10 @@ inline constexpr auto finding_kinds = std::to_array<FindingKind>({
      "The environment has another major version of a CUDA library. A note where the wheel has "
      "another library for this environment.",
      "install the wheel that was built for this environment's CUDA"},
+    {"With `--env`", "load-order", Severity::warning,
+     "A library loads only after another of the wheel, which defines its symbols. A note for a "
+     "plugin that loads once a module is imported.",
+     "link each library against those whose symbols it uses"},
     {"With `--env`", "symbol-undefined", Severity::error,
      "No library in the environment defines symbols that are needed.",
      "build the wheel against this environment"},

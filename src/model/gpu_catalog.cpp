@@ -10,7 +10,7 @@ namespace kw {
 namespace {
 
 struct CudaRelease {
-  unsigned major;
+  unsigned number;
   unsigned ptx;
   unsigned driver;
 };
@@ -20,14 +20,18 @@ unsigned driver_of(const Value& row) {
   return driver != nullptr ? parse_number(driver->text).value() : 0;
 }
 
+// 1302 for "13.2".
+unsigned number_of(const Value& text) {
+  const Version version = Version::parse(text.string());
+  return static_cast<unsigned>(version.part(0) * 100 + version.part(1));
+}
+
 const std::vector<CudaRelease>& cuda_releases() {
   static const auto releases = [] {
     std::vector<CudaRelease> rows;
     const Value table = embedded_table("data/gpus.toml");
     for (const Value& row : table.at("cuda").items) {
-      const Version ptx = Version::parse(row.at("ptx").string());
-      rows.push_back({Toolkit::parse(row.at("release").string()).major,
-                      static_cast<unsigned>(ptx.part(0) * 100 + ptx.part(1)), driver_of(row)});
+      rows.push_back({number_of(row.at("release")), number_of(row.at("ptx")), driver_of(row)});
     }
     return rows;
   }();
@@ -59,6 +63,8 @@ const std::vector<Gpu>& gpu_catalog() {
     const Value table = embedded_table("data/gpus.toml");
     for (const Value& row : table.at("gpu").items) {
       Gpu gpu{GpuArch::parse(row.at("arch").string()), row.at("names").strings(), driver_of(row)};
+      if (const Value* jetson = row.find("jetson")) gpu.is_jetson = jetson->boolean();
+      if (const Value* release = row.find("shared-from")) gpu.shared_from = number_of(*release);
       gpu.processor = gpu.arch.target;
       if (const Value* features = row.find("features")) gpu.features = features->strings();
       if (const Value* generic = row.find("generic")) gpu.generic = generic->string();
@@ -122,10 +128,25 @@ std::optional<unsigned> driver_for_ptx(unsigned version) {
 }
 
 std::optional<unsigned> driver_for_cuda(unsigned major) {
-  for (const CudaRelease& release : cuda_releases()) {
-    if (release.major >= major) return release.driver;
+  return driver_for_release(major * 100);
+}
+
+std::optional<unsigned> driver_for_release(unsigned release) {
+  for (const CudaRelease& known : cuda_releases()) {
+    if (known.number >= release) return known.driver;
   }
   return std::nullopt;
+}
+
+unsigned newest_known_driver() {
+  return cuda_releases().back().driver;
+}
+
+unsigned cuda_major_for_ptx(unsigned version) {
+  for (const CudaRelease& release : cuda_releases()) {
+    if (release.ptx >= version) return release.number / 100;
+  }
+  return cuda_releases().back().number / 100;
 }
 
 }  // namespace kw

@@ -17,6 +17,10 @@ struct Gpu {
   std::vector<std::string> names;
   // NVIDIA: the first driver branch that knows it; 0 if that is not known.
   unsigned driver = 0;
+  // Its cubins run on no other GPU. It runs others' only if they are of CUDA `shared_from` or
+  // later, as major * 100 + minor; never if that is 0.
+  bool is_jetson = false;
+  unsigned shared_from = 0;
   // AMD: "gfx942", its settings such as "xnack-", and the generic target that covers it.
   std::string processor;
   std::vector<std::string> features;
@@ -38,5 +42,11 @@ std::vector<GpuArch> parse_gpu_list(std::string_view text);
 std::optional<unsigned> driver_for_ptx(unsigned version);
 // The first driver branch that runs programs of this major version of CUDA.
 std::optional<unsigned> driver_for_cuda(unsigned major);
+// The driver branch that came with this release of CUDA (major * 100 + minor).
+std::optional<unsigned> driver_for_release(unsigned release);
+// The last branch in the table. Code that is newer than the table needs a later one.
+unsigned newest_known_driver();
+// The oldest major version of CUDA that can have written this version of PTX.
+unsigned cuda_major_for_ptx(unsigned version);
 
 }  // namespace kw

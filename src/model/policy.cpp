@@ -33,6 +33,7 @@ void add_row(Policy& policy, const Value& row, const std::string& cpu) {
   const Value* alias = row.find("alias");
   policy.alias = alias != nullptr ? alias->string() + "_" + cpu : "";
   for (const std::string& library : list("libraries")) policy.libraries.insert(library);
+  for (const std::string& feature : list("features")) policy.features.insert(feature);
   for (const std::string& version : list(cpu)) {
     if (const auto [family, number] = split_version(version); number) {
       policy.highest_versions[family] = *number;
@@ -111,6 +112,10 @@ std::string PlatformTag::str() const {
                 libc_version.part(1), cpu ? "_" + cpu_arch_name(*cpu) : "");
 }
 
+bool PlatformTag::installs_with(const std::optional<Version>& glibc) const {
+  return libc == Libc::glibc ? glibc && libc_version <= *glibc : !glibc;
+}
+
 std::optional<CpuArch> cpu_of_tag(std::string_view tag) {
   for (const CpuArch cpu : known_cpus) {
     if (tag.ends_with("_" + cpu_arch_name(cpu))) return cpu;
@@ -135,6 +140,19 @@ std::optional<Libc> libc_of_elf(const ElfFile& elf) {
   return std::nullopt;
 }
 
+std::optional<Libc> libc_of_module_name(std::string_view name) {
+  if (name.ends_with("-linux-musl.so")) return Libc::musl;
+  // Up to 3.10, CPython on musl also called itself gnu.
+  const std::string file(name);
+  const bool is_old = matches_any({"*.cpython-3?-*", "*.cpython-3?m-*", "*.cpython-310-*"}, file);
+  if (!is_old && matches_glob("*.cpython-*-linux-gnu.so", file)) return Libc::glibc;
+  return std::nullopt;
+}
+
+std::string_view libc_name(Libc libc) {
+  return libc == Libc::musl ? "musl" : "glibc";
+}
+
 bool is_c_library(const std::string& soname) {
   return matches_any(table().c_library, soname);
 }
@@ -150,6 +168,12 @@ PlatformNeeds PlatformNeeds::of(const ByteSource& file, const ElfFile& elf) {
     if (need.library.starts_with("ld-linux") && !number) continue;
     if (table().version_families.contains(family)) needs.versions.insert(need.version);
   }
+  // Not every linker adds the version need that would say so. A static program relocates itself.
+  if (elf.dynamic_value(DT_RELR) && !needs.versions.contains("GLIBC_ABI_DT_RELR") &&
+      (elf.interpreter || (elf.dynamic_value(DT_FLAGS_1).value_or(0) & DF_1_PIE) == 0)) {
+    needs.features.insert("DT_RELR");
+  }
+  if (elf.has_android_relocations()) needs.features.insert("Android's packed relocations");
   for_each_dynamic_symbol(file, elf, [&](const ElfSymbol& symbol) {
     if (symbol.defined || symbol.binding == STB_WEAK) return;
     const auto [first, last] = table().libraries_by_forbidden_symbol.equal_range(symbol.name);
@@ -182,6 +206,9 @@ std::vector<std::string> Policy::objections(const PlatformNeeds& needs) const {
   }
   for (const std::string& library : needs.libraries) {
     if (!allows_library(library)) found.push_back(library);
+  }
+  for (const std::string& feature : needs.features) {
+    if (!features.contains(feature)) found.push_back(feature);
   }
   for (const auto& item : needs.symbols) {
     if (forbidden_symbols.contains(item)) found.push_back(item.second + " from " + item.first);

@@ -25,6 +25,8 @@ struct PlatformTag {
   // "manylinux_2_28_x86_64", "manylinux2014", "musllinux_1_2". Nothing for any other text.
   static std::optional<PlatformTag> try_parse(std::string_view text);
   std::string str() const;
+  // Whether installers take it on a system with this glibc, or without one, with musl.
+  bool installs_with(const std::optional<Version>& glibc) const;
 };
 
 // The CPU that ends any platform tag, such as "linux_aarch64".
@@ -33,6 +35,9 @@ std::optional<CpuArch> cpu_of_tag(std::string_view tag);
 std::optional<CpuArch> cpu_of_elf(const ElfIdentity& identity);
 // Nothing for a binary that uses no C library.
 std::optional<Libc> libc_of_elf(const ElfFile& elf);
+// That of the Pythons which import a module of this file name, if the name tells.
+std::optional<Libc> libc_of_module_name(std::string_view name);
+std::string_view libc_name(Libc libc);
 
 // The loader, or a part of the C library itself.
 bool is_c_library(const std::string& soname);
@@ -42,6 +47,7 @@ struct PlatformNeeds {
   std::set<std::string> libraries;                        // only those that some policy allows
   std::set<std::string> versions;                         // such as GLIBC_2.34
   std::set<std::pair<std::string, std::string>> symbols;  // library, and one that a policy forbids
+  std::set<std::string> features;                         // of the loader, such as DT_RELR
 
   static PlatformNeeds of(const ByteSource& file, const ElfFile& elf);
 };
@@ -52,6 +58,7 @@ struct Policy {
   std::set<std::string> libraries;
   std::map<std::string, Version> highest_versions;  // by family, such as GLIBCXX
   std::set<std::string> named_versions;
+  std::set<std::string> features;
   std::set<std::pair<std::string, std::string>> forbidden_symbols;
 
   bool allows_library(const std::string& soname) const;

@@ -21,6 +21,7 @@ Provider parse_provider(const Value& row) {
   if (const Value* beside = row.find("beside")) provider.beside = beside->string();
   if (const Value* matches = row.find("matches-kernel"))
     provider.matches_kernel = matches->boolean();
+  if (const Value* fabric = row.find("fabric")) provider.is_fabric = fabric->boolean();
   return provider;
 }
 

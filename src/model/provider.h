@@ -20,6 +20,10 @@ struct Provider {
   std::optional<std::string> beside;
   // It must match the kernel's module, so no copy in a wheel can work.
   bool matches_kernel = false;
+  // It belongs to a network, not to a GPU.
+  bool is_fabric = false;
+
+  bool is_gpu_stack() const { return kind != Kind::driver && !is_fabric; }
 };
 
 // `linked` is every library that the wheel's binaries need. It decides between rows where CUDA

@@ -1,5 +1,7 @@
 #include "model/requirement.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace kw {
@@ -7,6 +9,20 @@ namespace {
 
 constexpr std::string_view name_letters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+
+constexpr std::string_view marker_variables[] = {"extra",
+                                                 "implementation_name",
+                                                 "implementation_version",
+                                                 "os_name",
+                                                 "platform_machine",
+                                                 "platform_python_implementation",
+                                                 "platform_release",
+                                                 "platform_system",
+                                                 "platform_version",
+                                                 "python_full_version",
+                                                 "python_implementation",
+                                                 "python_version",
+                                                 "sys_platform"};
 
 std::string_view take_name(std::string_view& text) {
   const std::string_view name = text.substr(0, text.find_first_not_of(name_letters));
@@ -24,6 +40,8 @@ class MarkerReader {
     if (malformed_ || !trim(rest_).empty()) return std::nullopt;
     return value;
   }
+
+  bool has_unknown_variable() const { return has_unknown_variable_; }
 
  private:
   bool take(std::string_view token) {
@@ -69,6 +87,7 @@ class MarkerReader {
     }
     const std::string name = replace_all(take_name(rest_), ".", "_");
     malformed_ |= name.empty();
+    has_unknown_variable_ |= std::ranges::count(marker_variables, name) == 0;
     about_extra_ |= name == "extra";
     return values_.contains(name) ? values_.at(name) : "";
   }
@@ -88,12 +107,38 @@ class MarkerReader {
   const MarkerValues& values_;
   bool malformed_ = false;
   bool about_extra_ = false;
+  bool has_unknown_variable_ = false;
 };
 
 }  // namespace
 
 std::string canonical_package_name(std::string_view name) {
   return join(split_any(to_lower(name), "-_."), "-");
+}
+
+bool is_valid_package_name(std::string_view name) {
+  return !name.empty() && name.find_first_not_of(name_letters) == name.npos &&
+         !contains("._-", name.substr(0, 1)) && !contains("._-", name.substr(name.size() - 1));
+}
+
+bool is_strict_requirement(std::string_view text) {
+  const auto requirement = Requirement::try_parse(text);
+  text = trim(text);
+  if (!requirement || !is_valid_package_name(take_name(text))) return false;
+  if (consume(text, "[") && !trim(text).starts_with(']')) {
+    for (const std::string& extra : split(text.substr(0, text.find(']')), ',')) {
+      if (!is_valid_package_name(trim(extra))) return false;
+    }
+  }
+  // Only == and != take a wildcard or a local version.
+  for (const std::string& clause : split(requirement->specifiers.str(), ',')) {
+    if (clause.find_first_of("*+") != clause.npos && !clause.starts_with("==") &&
+        !clause.starts_with("!="))
+      return false;
+  }
+  const MarkerValues no_values;
+  MarkerReader marker(requirement->marker, no_values);
+  return requirement->marker.empty() || (marker.evaluate() && !marker.has_unknown_variable());
 }
 
 std::optional<Requirement> Requirement::try_parse(std::string_view text) {

@@ -14,6 +14,9 @@ namespace kw {
 // "nvidia-cublas" for "NVIDIA_cublas" (PEP 503).
 std::string canonical_package_name(std::string_view name);
 
+// Whether a project or an extra can have that name.
+bool is_valid_package_name(std::string_view name);
+
 // Marker variables by name: "python_version", "sys_platform", "extra". Missing ones are empty.
 using MarkerValues = std::map<std::string, std::string>;
 
@@ -30,5 +33,8 @@ struct Requirement {
   bool applies(const MarkerValues& values) const;
   std::string str() const;
 };
+
+// Whether pip takes the text. Requirement::try_parse is more lenient, as people type those too.
+bool is_strict_requirement(std::string_view text);
 
 }  // namespace kw

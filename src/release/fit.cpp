@@ -11,9 +11,7 @@ namespace {
 bool platform_fits(const std::string& text, const InstallTarget& target) {
   if (text == "any" || text == "linux_" + target.python.markers.at("platform_machine")) return true;
   const auto tag = PlatformTag::try_parse(text);
-  if (!tag || !tag->cpu || tag->cpu != target.cpu) return false;
-  return tag->libc == Libc::glibc ? target.glibc && tag->libc_version <= *target.glibc
-                                  : !target.glibc;
+  return tag && tag->cpu && tag->cpu == target.cpu && tag->installs_with(target.glibc);
 }
 
 void judge_missing_torch(const ReleasedWheel& wheel, const InstallTarget& target, Fit& fit) {
@@ -87,6 +85,13 @@ unsigned judge_gpu(const ReleasedWheel& wheel, const Gpu& gpu, Fit& fit) {
         format("it is for {}, which {} cannot run", wheel.toolkit_title(), gpu.title()));
     return 0;
   }
+  if (wheel.lacks_kernels()) {
+    fit.objections.push_back(format("it holds no kernels for {}", gpu.title()));
+  } else if (wheel.gpus.empty() && toolkit && toolkit->vendor != Vendor::cpu) {
+    fit.support = Support::unknown;
+    fit.warnings.push_back(
+        format("it holds no kernels, so it is unknown whether it runs on {}", gpu.title()));
+  }
   if (wheel.gpus.empty()) return 0;
   const GpuSupport verdict = support_on(wheel, gpu);
   fit.support = std::max(fit.support, verdict.support);
@@ -137,6 +142,9 @@ Fit judge_fit(const ReleasedWheel& wheel, const InstallTarget& target) {
   for (const Gpu& gpu : gpus) driver = std::max(driver, judge_gpu(wheel, gpu, fit));
   if (target.driver != 0 && target.driver < driver) {
     fit.objections.push_back(format("it needs driver {} or later, not {}", driver, target.driver));
+  } else if (driver > newest_known_driver()) {
+    fit.warnings.push_back(
+        format("it is unknown which driver after {} it needs", newest_known_driver()));
   }
   return fit;
 }

@@ -59,6 +59,7 @@ std::vector<std::size_t> merge(WheelSet& set, IndexState& state) {
                         set.findings);
     }
     entry.url = wheel.url;
+    entry.may_have_other_kernels = wheel.may_have_other_kernels;
   }
   return places;
 }

@@ -44,6 +44,8 @@ void read_details(const Json& json, ReleasedWheel& wheel) {
                           parse_name(verdict.at(0), support_name, Support::unknown),
                           whole_number_as<unsigned>(verdict.at(1))});
   }
+  // Earlier indexes do not say.
+  wheel.may_have_other_kernels = json.value("other_kernels", true);
   for (const auto& [target, sizes] : json.at("target_sizes").items())
     wheel.sizes.push_back({target, whole_number(sizes.at(0)), whole_number(sizes.at(1))});
   for (const Json& finding : json.at("findings")) {
@@ -95,6 +97,7 @@ Json wheel_json(const ReleasedWheel& wheel) {
                {"metadata_sha256", wheel.metadata_sha256},
                {"url", or_null(wheel.url)},
                {"gpus", Json::object()},
+               {"other_kernels", wheel.may_have_other_kernels},
                {"target_sizes", Json::object()},
                {"findings", findings_as_json(wheel.findings)},
                {"builds", Json::array()}};

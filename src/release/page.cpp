@@ -76,6 +76,7 @@ Json describe_wheel(const ReleasedWheel& wheel, const std::set<PythonVersion>& p
       {"variant", wheel.variant},
       {"torch", stored.at("torch")},
       {"toolkit", or_null(wheel.toolkit_title())},
+      {"lacks_kernels", wheel.lacks_kernels()},
       {"size", wheel.size},
       {"builds", stored.at("builds")},
       {"pythons", shared.place_of(served)},

@@ -90,7 +90,7 @@ function offerChoices(wheels) {
 
 // What the wheel does on that GPU, and the driver that it needs. Nothing without device code.
 function supportOn(wheel, arch) {
-  if (Object.keys(wheel.gpus).length === 0) return null;
+  if (Object.keys(wheel.gpus).length === 0 && !wheel.lacks_kernels) return null;
   const [support, driver] = wheel.gpus[arch] ?? ["none", 0];
   return { support, driver };
 }
@@ -146,7 +146,7 @@ function explainUnservedGpu(wheel, gpu, wheels) {
     `This wheel has no code for ${gpuTitle(gpu)}. `,
     stacks.length
       ? `Wheels that have: ${stacks.join("; ")}.`
-      : `It has ${Object.keys(wheel.target_sizes).join(", ")}.`,
+      : `It has ${Object.keys(wheel.target_sizes).join(", ") || "no kernels"}.`,
   );
 }
 

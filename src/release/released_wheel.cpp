@@ -10,8 +10,6 @@
 namespace kw {
 namespace {
 
-constexpr std::string_view wheel_name_letters = "abcdefghijklmnopqrstuvwxyz0123456789._-+!";
-
 // Installers rank by ABI, then by Python, then by platform, and last by the build tag.
 auto preference(const ReleasedWheel& wheel) {
   const WheelName& name = wheel.name;
@@ -32,11 +30,9 @@ ReleasedWheel ReleasedWheel::named(const std::string& file_name) {
   ReleasedWheel wheel{.name = WheelName::parse(file_name)};
   wheel.project = canonical_package_name(wheel.name.distribution);
   const auto version = Version::try_parse(wheel.name.version);
-  if (!version || wheel.project.empty() || wheel.project.find_first_of("+!") != std::string::npos ||
-      to_lower(file_name).find_first_not_of(wheel_name_letters) != std::string::npos) {
+  if (!version || wheel.project.empty()) {
     throw Error(format("{} is not the name of a wheel", file_name),
-                version ? "it has characters that no project's name or tag has"
-                        : format("{} is not a version", wheel.name.version),
+                version ? "it names no project" : format("{} is not a version", wheel.name.version),
                 "give it back the name that it was built with");
   }
   wheel.version = *version;
@@ -74,6 +70,11 @@ std::optional<Version> ReleasedWheel::oldest_glibc(CpuArch cpu) const {
     if (!oldest || tag->libc_version < *oldest) oldest = tag->libc_version;
   }
   return oldest;
+}
+
+bool ReleasedWheel::lacks_kernels() const {
+  return stack.toolkit && stack.toolkit->vendor != Vendor::cpu && gpus.empty() &&
+         !may_have_other_kernels;
 }
 
 std::string ReleasedWheel::toolkit_title() const {

@@ -43,6 +43,8 @@ struct ReleasedWheel {
 
   // Of the vendors that it has code for. Empty for a wheel without device code.
   std::vector<GpuSupport> gpus;
+  // Whether it may use a GPU even so, as by compiling its kernels when it runs.
+  bool may_have_other_kernels = true;
   std::vector<TargetSize> sizes;
   Findings findings;
   std::vector<BuildTimes> builds;
@@ -60,6 +62,8 @@ struct ReleasedWheel {
   bool serves(CpuArch cpu) const;
   // The oldest glibc that its tags allow on that CPU; nothing if they name none.
   std::optional<Version> oldest_glibc(CpuArch cpu) const;
+  // It is for a GPU toolkit, but has nothing for any GPU.
+  bool lacks_kernels() const;
   // "CUDA 13.0", "CUDA 12"; empty if it is not known.
   std::string toolkit_title() const;
 };

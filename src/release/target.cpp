@@ -11,20 +11,19 @@
 namespace kw {
 namespace {
 
-// The interpreter is asked, as pip asks it: this program is static, and has a C library of its own.
-std::optional<Version> glibc_of(const Interpreter& python) {
-  const ProcessResult result = run_process(
-      {.argv = {python.executable, "-ISc", "import os; print(os.confstr('CS_GNU_LIBC_VERSION'))"}});
-  std::string_view text = trim(result.out);
-  return consume(text, "glibc ") ? Version::try_parse(text) : std::nullopt;
-}
-
 void add_gpu(const GpuArch& arch, InstallTarget& target) {
   const Gpu gpu = gpu_for(arch);
   if (std::ranges::count(target.gpus, gpu.arch, &Gpu::arch) == 0) target.gpus.push_back(gpu);
 }
 
 }  // namespace
+
+std::optional<Version> glibc_of(const Interpreter& python) {
+  const ProcessResult result = run_process(
+      {.argv = {python.executable, "-ISc", "import os; print(os.confstr('CS_GNU_LIBC_VERSION'))"}});
+  std::string_view text = trim(result.out);
+  return consume(text, "glibc ") ? Version::try_parse(text) : std::nullopt;
+}
 
 std::string InstallTarget::describe() const {
   std::vector<std::string> facts = {

@@ -29,12 +29,13 @@ void find_wheels(const fs::path& folder, const WheelSetRequest& request, WheelSe
   bool has_wheel = false;
   for (const fs::path& path : list_folder(folder)) {
     if (path.filename().native().starts_with('.')) continue;
+    const std::string name = published_file_name(path.filename().native());
     if (is_searched(path, request)) {
       find_wheels(path, request, set);
-    } else if (path.extension() == ".whl") {
+    } else if (name.ends_with(".whl")) {
       has_wheel = true;
-      set.wheels.push_back({.path = path, .wheel = ReleasedWheel::named(path.filename())});
-      if (build && build->wheel == path.filename()) set.wheels.back().build = build;
+      set.wheels.push_back({.path = path, .wheel = ReleasedWheel::named(name)});
+      if (build && build->wheel == name) set.wheels.back().build = build;
     }
   }
   // With a plan, it is the plan that tells which cells count.
@@ -138,8 +139,12 @@ void inspect(Candidate& candidate) {
   const WheelReport report = check_wheel(candidate.check);
   wheel.size = report.compressed_size;
   wheel.sizes = report.sizes;
+  wheel.may_have_other_kernels = report.may_have_other_kernels;
   wheel.findings = report.findings;
-  std::erase_if(wheel.findings, [](const Finding& one) { return one.code == "pypi-refuses"; });
+  // The twins go to PyPI, and the copy in the index has its own name back.
+  std::erase_if(wheel.findings, [](const Finding& one) {
+    return one.code == "pypi-refuses" || one.code == "file-name-altered";
+  });
   for (const GpuVerdict& verdict : report.gpus) {
     const Coverage& coverage = verdict.coverage;
     if (verdict.vendor_is_served)

@@ -11,7 +11,7 @@ namespace {
 std::optional<std::string> merged_label(const FinishRequest& request) {
   if (!request.label || request.label->empty()) return std::nullopt;
   std::string label = normal_label(*request.label);
-  const WheelName name = WheelName::parse(request.wheel.filename().native());
+  const WheelName name = WheelName::parse(published_file_name(request.wheel.filename().native()));
   const std::string own = Version::try_parse(name.version).value_or(Version()).local();
   if (own.empty()) return label;
   return contains("." + own + ".", "." + label + ".") ? own : own + "." + label;
@@ -23,6 +23,7 @@ RepairOptions repair_options(const FinishRequest& request) {
                         .check_isa = false,
                         .exclude = request.exclude,
                         .include = request.include,
+                        .implied_include = request.implied_include,
                         .library_dirs = request.library_dirs,
                         .sysroot = request.sysroot,
                         .site_packages = request.site_packages};

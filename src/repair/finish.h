@@ -21,6 +21,8 @@ struct FinishRequest {
   // Globs for the libraries to leave out, and for those to bundle although others provide them.
   std::vector<std::string> exclude;
   std::vector<std::string> include;
+  // More to bundle, which need match nothing.
+  std::vector<std::string> implied_include;
   // Searched before LD_LIBRARY_PATH: the toolkit's folders, for one.
   std::vector<fs::path> library_dirs;
   // The cell's environment. A library found there belongs to a package, and is left out.

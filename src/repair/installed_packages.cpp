@@ -82,6 +82,16 @@ void ask_rpm(const fs::path& root, const Spellings& wanted, Owners& owners) {
   }
 }
 
+// What follows the last site-packages or dist-packages folder in `path`.
+std::optional<std::string> path_below_site_packages(const fs::path& path) {
+  std::optional<std::string> below;
+  for (const fs::path& step : path.lexically_normal()) {
+    if (below) below = join_path(*below, step.native());
+    if (step == "site-packages" || step == "dist-packages") below = "";
+  }
+  return below;
+}
+
 }  // namespace
 
 PackageLibraries::PackageLibraries(const fs::path& site_packages) {
@@ -96,7 +106,7 @@ PackageLibraries::PackageLibraries(const fs::path& site_packages) {
       continue;  // a package that lists no files owns none
     }
     for (const RecordRow& row : rows) {
-      if (!contains(file_name_of(row.path), ".so") || row.path.starts_with("..")) continue;
+      if (!contains(file_name_of(row.path), ".so")) continue;
       owners_.emplace(row.path, package("pypi", canonical_package_name(parts[0]), parts[1]));
     }
   }
@@ -115,13 +125,19 @@ std::set<std::string> PackageLibraries::folders_holding(const std::string& name)
   return folders;
 }
 
-std::optional<std::string> path_below_site_packages(const fs::path& path) {
-  std::optional<std::string> below;
-  for (const fs::path& step : path.lexically_normal()) {
-    if (below) below = join_path(*below, step.native());
-    if (step == "site-packages" || step == "dist-packages") below = "";
+std::optional<std::string> place_in_environment(const fs::path& folder,
+                                                const std::optional<fs::path>& site_packages) {
+  if (const auto below = path_below_site_packages(folder)) return in_site_packages(*below);
+  const fs::path path = absolute_path(folder);
+  for (fs::path lib = path; lib != lib.root_path(); lib = lib.parent_path()) {
+    if (lib.filename() != "lib" && lib.filename() != "lib64") continue;
+    const fs::path prefix = lib.parent_path();
+    if (is_file(prefix / "pyvenv.cfg") || (site_packages && is_folder(prefix / "conda-meta") &&
+                                           is_within(absolute_path(*site_packages), lib))) {
+      return path.lexically_relative(prefix).native();
+    }
   }
-  return below;
+  return std::nullopt;
 }
 
 Owners find_owners(const std::set<fs::path>& files, const fs::path& root) {

@@ -21,17 +21,20 @@ class PackageLibraries {
  public:
   explicit PackageLibraries(const fs::path& site_packages);
 
-  // `relative` is a path below site-packages. Nullptr if no package lists it.
+  // `relative` is a path from site-packages, as RECORD has it. Nullptr if no package lists it.
   const InstalledPackage* owner(const std::string& relative) const;
-  // The folders, below site-packages, that hold a library of this file name.
+  // The folders, from site-packages, that hold a library of this file name.
   std::set<std::string> folders_holding(const std::string& name) const;
 
  private:
   std::map<std::string, InstalledPackage> owners_;
 };
 
-// What follows the last site-packages or dist-packages folder in `path`.
-std::optional<std::string> path_below_site_packages(const fs::path& path);
+// The install path of a folder of this machine that is part of a Python environment: one below any
+// site-packages, or below the lib folder of a virtual environment, or of the conda environment that
+// `site_packages` is in.
+std::optional<std::string> place_in_environment(const fs::path& folder,
+                                                const std::optional<fs::path>& site_packages);
 
 // Asks Python's, dpkg's, apk's and rpm's records, those of the system below `root`.
 // Files that nobody owns are left out.

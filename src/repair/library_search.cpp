@@ -52,9 +52,15 @@ LibrarySearch::LibrarySearch(const RepairOptions& options, Libc libc, CpuArch cp
     }
     sysroot_ = fs::canonical(*options.sysroot);
   }
-  system_dirs_ = options.system_dirs
-                     ? *options.system_dirs
-                     : system_folders(sysroot_.value_or("/"), libc, cpu_arch_name(cpu));
+  default_dirs_ = system_folders(sysroot_.value_or("/"), libc, cpu_arch_name(cpu));
+  system_dirs_ = options.system_dirs.value_or(default_dirs_);
+}
+
+bool LibrarySearch::is_system_folder(const fs::path& folder) const {
+  return std::ranges::any_of(default_dirs_, [&](const fs::path& own) {
+    std::error_code missing;
+    return fs::equivalent(own, folder, missing);
+  });
 }
 
 std::vector<fs::path> LibrarySearch::expand(const std::string& entry,

@@ -29,6 +29,8 @@ class LibrarySearch {
   // `rpath`, the library path, `runpath`, then the system's folders.
   std::optional<FoundLibrary> find(const std::string& name, const std::vector<fs::path>& rpath,
                                    const std::vector<fs::path>& runpath) const;
+  // Whether the system's loader searches it by itself, whatever the options say.
+  bool is_system_folder(const fs::path& folder) const;
 
  private:
   fs::path real_path(const fs::path& path) const;
@@ -37,6 +39,7 @@ class LibrarySearch {
   CpuArch cpu_;
   std::optional<fs::path> sysroot_;
   std::vector<fs::path> library_dirs_;
+  std::vector<fs::path> default_dirs_;
   std::vector<fs::path> system_dirs_;
 };
 

@@ -24,6 +24,8 @@ struct RepairOptions {
   // Globs for library names. `exclude` also matches paths, and beats `include`.
   std::vector<std::string> exclude;
   std::vector<std::string> include;
+  // Like `include`, but nobody asked for them, so they need match nothing.
+  std::vector<std::string> implied_include;
 
   // Searched like LD_LIBRARY_PATH.
   std::vector<fs::path> library_dirs;

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "format/elf_strip.h"
 #include "format/install_path.h"
-#include "model/requirement.h"
 
 namespace kw {
 namespace {
@@ -28,8 +27,10 @@ std::vector<std::optional<Digest>> name_bundled(Resolution& resolution, unsigned
     Binary& binary = resolution.binaries[i];
     if (binary.entry) return;
     digests[i] = sha256_file(binary.file);
-    binary.member =
-        join_path(folder_of(binary.member), hashed_name(file_name_of(binary.member), *digests[i]));
+    if (!binary.keeps_name) {
+      binary.member = join_path(folder_of(binary.member),
+                                hashed_name(file_name_of(binary.member), *digests[i]));
+    }
     require_safe_member_name(binary.member);
     binary.path = install_path(binary.member);
   });
@@ -63,7 +64,8 @@ std::vector<std::string> choose_tags(const WheelName& name, const Analysis& anal
   }
   if (!options.update_tags) return name.platform_tags;
   const Policy& asked = parse_platform(options.platform) ? system : *oldest;
-  return platform_tags(name.platform_tags, *oldest, asked, options.only_platform);
+  return platform_tags(name.platform_tags, analysis.resolution, *oldest, asked,
+                       options.only_platform);
 }
 
 // Scripts are installed where no fixed path leads to site-packages.
@@ -73,21 +75,25 @@ bool must_move_to_site_packages(const LinkedBinary& binary) {
          });
 }
 
-// Keeps the entries that stay within the installation, and adds the folders that are not reached.
+// Keeps the entries that lead to a place in the environment, whatever they are there for, and adds
+// the folders that are not reached. `path` is where the binary is to be installed.
 std::vector<std::string> new_run_path(const LinkedBinary& binary, const std::string& path,
-                                      const std::set<std::string>& wheel_folders,
                                       std::vector<std::string>& warnings) {
   std::vector<std::string> entries;
   std::set<std::string> folders;
   const bool stays = binary.entry && path == binary.path;
-  for (const std::string& entry : stays ? binary.elf.run_path() : std::vector<std::string>()) {
-    const auto folder = resolve_run_path(path, entry);
-    if (folder && (is_in_site_packages(*folder) || !is_in_site_packages(path) ||
-                   wheel_folders.contains(*folder))) {
-      entries.push_back(entry);
-      folders.insert(*folder);
+  const auto keep_old_entries = [&] {
+    const std::vector<std::string> old = binary.elf.run_path();
+    for (std::size_t i = 0; i < old.size(); ++i) {
+      const auto& place = binary.run_path_places[i];
+      if (!place) continue;
+      const bool is_kept = stays && after_origin(old[i]);
+      const auto entry = is_kept ? old[i] : run_path_to(path, *place);
+      if (entry && !contains(*entry, ":") && (folders.insert(*place).second || is_kept))
+        entries.push_back(*entry);
     }
-  }
+  };
+  if (stays) keep_old_entries();
   for (const Link& link : binary.links) {
     if (stays && link.reached) continue;
     for (const std::string& folder : link.folders) {
@@ -106,12 +112,15 @@ std::vector<std::string> new_run_path(const LinkedBinary& binary, const std::str
       }
     }
   }
+  // Last, so that a library which is moved finds the copies that move with it.
+  if (!stays) keep_old_entries();
   return entries;
 }
 
 void change_links(const LinkedBinary& binary, const Resolution& resolution, ElfChanges& changes,
                   std::vector<std::string>& warnings) {
   for (const Link& link : binary.links) {
+    if (link.is_opened) continue;
     const std::string name =
         file_name_of(link.target ? resolution.binaries[*link.target].path : link.name);
     const bool versioned =
@@ -128,12 +137,15 @@ void change_links(const LinkedBinary& binary, const Resolution& resolution, ElfC
   }
 }
 
+// Whether the repair leads the need to a member, or gives it a name, that it did not have.
+bool is_rebound(const Link& link, const Resolution& resolution) {
+  if (link.source == LibrarySource::bundled || link.source == LibrarySource::missing) return false;
+  if (!link.target) return contains(link.name, "/");
+  return !link.reached || file_name_of(resolution.binaries[*link.target].path) != link.name;
+}
+
 std::vector<std::string> missing_requirements(const Wheel& wheel, const Resolution& resolution) {
-  std::set<std::string> declared = {canonical_package_name(wheel.name().distribution)};
-  for (const std::string& text : wheel.metadata().all("Requires-Dist")) {
-    const auto requirement = Requirement::try_parse(text);
-    if (requirement && !contains(requirement->marker, "extra")) declared.insert(requirement->name);
-  }
+  const std::set<std::string> declared = declared_packages(wheel);
   std::map<std::string, const Link*> undeclared;
   for (const LinkedBinary& binary : resolution.binaries) {
     for (const Link& link : binary.links) {
@@ -162,8 +174,7 @@ Analysis analyse_wheel(const Wheel& wheel, const RepairOptions& options, unsigne
   const std::optional<PlatformTag> wanted = parse_platform(options.platform);
   Analysis analysis{.survey = survey_wheel(wheel, wanted, threads)};
   analysis.system = &system_policy(wanted, analysis.survey.libc, analysis.survey.cpu);
-  analysis.resolution =
-      resolve_libraries(wheel, std::move(analysis.survey.binaries), *analysis.system, options);
+  analysis.resolution = resolve_libraries(wheel, analysis.survey, *analysis.system, options);
   analysis.platform = choose_platform(analysis.resolution, *analysis.system);
   return analysis;
 }
@@ -172,7 +183,10 @@ std::vector<LibraryDecision> library_decisions(const Resolution& resolution) {
   std::map<std::tuple<std::string, LibrarySource, std::string>, LibraryDecision> decisions;
   for (const LinkedBinary& binary : resolution.binaries) {
     for (const Link& link : binary.links) {
-      LibraryDecision decision{.name = link.name, .source = link.source, .provider = link.provider};
+      LibraryDecision decision{.name = link.name,
+                               .source = link.source,
+                               .provider = link.provider,
+                               .is_opened = link.is_opened};
       if (link.target) {
         decision.file = resolution.binaries[*link.target].file;
         decision.member = resolution.binaries[*link.target].member;
@@ -182,8 +196,11 @@ std::vector<LibraryDecision> library_decisions(const Resolution& resolution) {
         }
       }
       const std::tuple key(link.name, link.source, decision.member + decision.file.native());
-      decisions.try_emplace(key, decision)
-          .first->second.needed_by.insert(binary.entry ? binary.member : binary.file.native());
+      LibraryDecision& known = decisions.try_emplace(key, decision).first->second;
+      const std::string user = binary.entry ? binary.member : binary.file.native();
+      known.needed_by.insert(user);
+      known.is_opened &= link.is_opened;
+      if (is_rebound(link, resolution)) known.rebound.insert(user);
     }
   }
   std::vector<LibraryDecision> list;
@@ -203,6 +220,7 @@ std::vector<std::string> isa_needs(const Resolution& resolution) {
 
 std::vector<std::string> warnings_about(const Wheel& wheel, const Analysis& analysis) {
   std::vector<std::string> warnings = analysis.survey.warnings;
+  std::ranges::copy(analysis.resolution.warnings, std::back_inserter(warnings));
   for (const Binary& driver : analysis.resolution.drivers) {
     warnings.push_back(
         format("{} is a copy or a stub of the GPU's driver, and would hide the real "
@@ -231,22 +249,26 @@ RepairPlan plan_repair(const Wheel& wheel, Analysis& analysis, const RepairOptio
   plan.libraries = library_decisions(resolution);
   for (const Binary& driver : resolution.drivers) plan.dropped_members.push_back(driver.member);
 
-  std::set<std::string> wheel_folders;
-  for (const Binary& binary : resolution.binaries) wheel_folders.insert(folder_of(binary.path));
-  std::set<std::string> added;
+  std::map<std::string, std::string> added;
   for (std::size_t i = 0; i < resolution.binaries.size(); ++i) {
     const LinkedBinary& binary = resolution.binaries[i];
     BinaryPlan step{.binary = &binary, .member = binary.member, .file_digest = digests[i]};
     if (!binary.entry) {
-      // The name holds the content's hash, so one that is taken is taken by the same library.
-      if (wheel.zip().find(binary.member) != nullptr || !added.insert(binary.member).second)
-        continue;
+      const auto [first, is_new] = added.emplace(binary.member, digests[i]->hex());
+      const bool is_member = wheel.zip().find(binary.member) != nullptr;
+      if (binary.keeps_name && (is_member || first->second != digests[i]->hex())) {
+        throw Error(format("cannot bundle {}", binary.file),
+                    format("it is opened by its name, and another library is {}", binary.member),
+                    "exclude it, or build against one of the two");
+      }
+      // Any other name holds the content's hash, so it is taken by the same library.
+      if (is_member || !is_new) continue;
       step.changes.soname = file_name_of(binary.member);
     } else if (must_move_to_site_packages(binary)) {
       step.member = format("{}.scripts/{}", wheel.name().distribution, binary.path.substr(4));
     }
     change_links(binary, resolution, step.changes, plan.warnings);
-    auto run_path = new_run_path(binary, install_path(step.member), wheel_folders, plan.warnings);
+    auto run_path = new_run_path(binary, install_path(step.member), plan.warnings);
     // A DT_RPATH beside a DT_RUNPATH is not searched, but may name the build machine too.
     const bool has_both =
         binary.elf.rpath && binary.elf.runpath && binary.elf.rpath != binary.elf.runpath;

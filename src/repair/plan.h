@@ -30,8 +30,10 @@ struct LibraryDecision {
   std::string provider;
   fs::path file;                     // that is bundled
   std::string member;                // that serves it
-  std::vector<std::string> folders;  // below site-packages, where another package has it
+  std::vector<std::string> folders;  // from site-packages, where another package has it
   std::set<std::string> needed_by;
+  std::set<std::string> rebound;  // those of them that the repair leads to another file or name
+  bool is_opened = false;         // by name, and linked by none of them
 };
 
 // In name order.

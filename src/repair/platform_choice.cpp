@@ -67,7 +67,8 @@ PlatformChoice choose_platform(const Resolution& resolution, const Policy& syste
 }
 
 std::vector<std::string> platform_tags(const std::vector<std::string>& old_tags,
-                                       const Policy& oldest, const Policy& asked, bool only_asked) {
+                                       const Resolution& resolution, const Policy& oldest,
+                                       const Policy& asked, bool only_asked) {
   std::set<std::string> tags;
   for (const Policy* policy : {&asked, only_asked ? &asked : &oldest}) {
     tags.insert(policy->tag.str());
@@ -75,8 +76,11 @@ std::vector<std::string> platform_tags(const std::vector<std::string>& old_tags,
   }
   for (const std::string& text : old_tags) {
     const auto tag = PlatformTag::try_parse(text);
-    // Nothing can show a musllinux tag to be false, either.
-    if (tag && (tag->libc == Libc::musl || tag->libc_version >= oldest.tag.libc_version)) {
+    if (!tag) continue;
+    // musl does not version its symbols, so an old tag stays unless a binary speaks against it.
+    const Policy* own = policy_within(*tag);
+    if (tag->libc == Libc::musl ? own == nullptr || objections_to(*own, resolution).empty()
+                                : tag->libc_version >= oldest.tag.libc_version) {
       tags.insert(text);
     }
   }

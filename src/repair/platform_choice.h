@@ -29,6 +29,7 @@ PlatformChoice choose_platform(const Resolution& resolution, const Policy& syste
 // The repaired wheel's tags, sorted: `asked`, `oldest`, their aliases, and those of `old_tags` that
 // are true.
 std::vector<std::string> platform_tags(const std::vector<std::string>& old_tags,
-                                       const Policy& oldest, const Policy& asked, bool only_asked);
+                                       const Resolution& resolution, const Policy& oldest,
+                                       const Policy& asked, bool only_asked);
 
 }  // namespace kw

@@ -51,8 +51,8 @@ RepairReport repair_wheel(const RepairRequest& request) {
   WheelDraft draft(wheel, analysis.survey.scans);
   apply_plan(wheel, analysis, plan, request.options, threads, draft);
   if (request.label) draft.set_local_version(*request.label);
-  report.output = request.dry_run ? request.output.folder / draft.name().str()
-                                  : draft.write(request.output, report.warnings);
+  report.output =
+      request.dry_run ? draft.target(request.output) : draft.write(request.output, report.warnings);
   return report;
 }
 
@@ -71,8 +71,9 @@ ShowReport show_wheel(const fs::path& path, const RepairOptions& options, bool a
                     .warnings = warnings_about(wheel, analysis)};
   const auto is_missing = [](const Link& link) { return link.source == LibrarySource::missing; };
   const auto needs_repair = [](const Link& link) {
-    return link.source == LibrarySource::bundled || link.source == LibrarySource::python ||
-           (link.source == LibrarySource::wheel && !link.reached);
+    return !link.is_opened &&
+           (link.source == LibrarySource::bundled || link.source == LibrarySource::python ||
+            (link.source == LibrarySource::wheel && !link.reached && link.provider.empty()));
   };
   if (analysis.platform.oldest != nullptr && !has_link(resolution, is_missing) &&
       (!options.check_isa || isa_needs(resolution).empty())) {

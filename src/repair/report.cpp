@@ -1,6 +1,7 @@
 #include "repair/report.h"
 
 #include "base/text.h"
+#include "format/install_path.h"
 
 namespace kw {
 namespace {
@@ -29,6 +30,12 @@ const char* verdict(LibrarySource source, bool done) {
   return "left out";
 }
 
+std::string describe_rebinding(const LibraryDecision& library) {
+  return format("{} to {}, for {}", library.name,
+                library.member.empty() ? file_name_of(library.name) : library.member,
+                join(library.rebound, ", "));
+}
+
 }  // namespace
 
 std::string reason_for(const LibraryDecision& library) {
@@ -39,7 +46,8 @@ std::string reason_for(const LibraryDecision& library) {
     case LibrarySource::wheel:
       return format("the wheel has it, as {}", library.member);
     case LibrarySource::bundled:
-      return format("{} needs it; from {}", *library.needed_by.begin(), library.file);
+      return format("{} {}; from {}", *library.needed_by.begin(),
+                    library.is_opened ? "opens it by name" : "needs it", library.file);
     case LibrarySource::provided:
       return format("it comes with {}{}", library.provider, where);
     case LibrarySource::excluded:
@@ -55,6 +63,7 @@ std::string reason_for(const LibraryDecision& library) {
 std::vector<std::string> report_lines(const RepairReport& report) {
   std::vector<std::string> lines;
   for (const LibraryDecision& library : report.libraries) {
+    if (!library.rebound.empty()) lines.push_back("rebound " + describe_rebinding(library));
     if (is_routine(library)) continue;
     lines.push_back(format("{} {}{}: {}", verdict(library.source, true), library.name,
                            library.member.empty() ? "" : " as " + library.member,
@@ -87,6 +96,7 @@ std::string format_report(const ShowReport& report) {
   std::set<std::string> system;
   for (const LibraryDecision& library : report.libraries) {
     if (library.source == LibrarySource::system) system.insert(library.name);
+    if (!library.rebound.empty()) text += format("  to rebind {}\n", describe_rebinding(library));
     if (is_routine(library)) continue;
     text +=
         format("  {} {}: {}\n", verdict(library.source, false), library.name, reason_for(library));

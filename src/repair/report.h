@@ -40,7 +40,7 @@ struct ShowReport {
 // Why a library is or is not bundled, such as "torch provides it, in torch/lib".
 std::string reason_for(const LibraryDecision& library);
 
-// A line for each library that is bundled or left out, and each run path that changes.
+// A line for each library that is bundled, left out or rebound, and each run path that changes.
 std::vector<std::string> report_lines(const RepairReport& report);
 
 std::string format_report(const RepairReport& report, bool dry_run);

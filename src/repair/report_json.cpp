@@ -40,7 +40,9 @@ Json to_json(const std::vector<LibraryDecision>& libraries) {
                     {"path", or_null(library.file)},
                     {"member", or_null(library.member)},
                     {"folders", library.folders},
-                    {"needed_by", library.needed_by}});
+                    {"needed_by", library.needed_by},
+                    {"rebound", library.rebound},
+                    {"opened_by_name", library.is_opened}});
   }
   return list;
 }

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "format/install_path.h"
+#include "format/zip_member.h"
 #include "model/provider.h"
+#include "model/requirement.h"
+#include "repair/companions.h"
 #include "repair/installed_packages.h"
+#include "repair/library_patterns.h"
 #include "repair/library_search.h"
 
 namespace kw {
@@ -18,19 +23,6 @@ void extend(std::vector<T>& list, const std::vector<T>& more) {
   for (const T& item : more) {
     if (std::ranges::count(list, item) == 0) list.push_back(item);
   }
-}
-
-// Copies of one library may differ in their run paths: CMake rewrites those on installing.
-bool is_same_build(const ElfFile& a, const ElfFile& b) {
-  const auto build_id = [](const ElfFile& elf) {
-    const auto note = std::ranges::find(elf.notes, NT_GNU_BUILD_ID, &ElfNote::type);
-    return note == elf.notes.end() ? ByteBuffer() : note->description;
-  };
-  const auto code_size = [](const ElfFile& elf) {
-    const ElfSection* text = elf.find_section(".text");
-    return text != nullptr ? text->header.sh_size : 0;
-  };
-  return build_id(a) == build_id(b) && code_size(a) == code_size(b);
 }
 
 bool is_driver(const Binary& member) {
@@ -63,11 +55,16 @@ struct Scope {
 
 class Resolver {
  public:
-  Resolver(const Wheel& wheel, const Policy& policy, const RepairOptions& options)
+  Resolver(const Wheel& wheel, const std::vector<MemberScan>& scans, const Policy& policy,
+           const RepairOptions& options)
       : wheel_(wheel),
+        scans_(scans),
         policy_(policy),
         options_(options),
-        search_(options, policy.tag.libc, *policy.tag.cpu) {}
+        search_(options, policy.tag.libc, *policy.tag.cpu),
+        exclude_(options.exclude),
+        include_(options.include),
+        declared_(declared_packages(wheel)) {}
 
   Resolution run(std::vector<Binary> members) {
     for (Binary& member : members) add_member(std::move(member));
@@ -79,16 +76,23 @@ class Resolver {
         if (needed == linked_.contains(file_name_of(binary.path))) load(i);
       }
     }
+    extend(result_.warnings, exclude_.warnings("exclude"));
+    extend(result_.warnings, include_.warnings("include"));
     return std::move(result_);
   }
 
  private:
   std::deque<LinkedBinary>& binaries() { return result_.binaries; }
 
+  bool is_included(const std::string& name) {
+    return (include_.match(name) || matches_any(options_.implied_include, name)) &&
+           !is_c_library(name);
+  }
+
   void add_member(Binary member) {
     const std::string name = file_name_of(member.path);
     const std::string soname = member.elf.soname.value_or(name);
-    if (is_driver(member) && !matches_any(options_.include, soname)) {
+    if (is_driver(member) && !is_included(soname)) {
       result_.drivers.push_back(std::move(member));
       return;
     }
@@ -117,48 +121,157 @@ class Resolver {
       for (const std::string& name : binary.elf.needed) {
         Link& link = binary.links.emplace_back(resolve(binary, name, scope));
         link.name = name;
-        const std::vector<std::string> searched = scope.both().installed;
+        if (link.source != LibrarySource::system) binary.needs.libraries.erase(name);
+      }
+      for (const Companion& companion : companions_of(binary, scope)) {
+        auto link = resolve_opened(binary, companion, scope);
+        if (!link) continue;
+        link->name = companion.name;
+        link->is_opened = true;
+        binary.links.push_back(std::move(*link));
+      }
+      const std::vector<std::string> searched = scope.both().installed;
+      for (Link& link : binary.links) {
         link.reached = std::ranges::all_of(link.folders, [&](const std::string& folder) {
           return std::ranges::count(searched, folder) != 0;
         });
-        if (link.source != LibrarySource::system) binary.needs.libraries.erase(name);
         if (link.target) queue.emplace_back(*link.target, passed_on);
       }
     }
   }
 
-  SearchPath search_path_of(const Binary& binary) const {
+  std::optional<std::string> place_of(const fs::path& folder) const {
+    return place_in_environment(folder, options_.site_packages);
+  }
+
+  // Also notes where in the environment each entry leads.
+  SearchPath search_path_of(LinkedBinary& binary) const {
     SearchPath path;
     for (const std::string& entry : binary.elf.run_path()) {
-      extend(path.here, search_.expand(entry, binary.found_at.parent_path()));
-      const auto folder = resolve_run_path(binary.path, entry);
-      if (binary.entry && folder) path.installed.push_back(*folder);
+      const std::vector<fs::path> here = search_.expand(entry, binary.found_at.parent_path());
+      extend(path.here, here);
+      auto place = binary.entry ? resolve_run_path(binary.path, entry) : std::nullopt;
+      if (place) path.installed.push_back(*place);
+      if (!place && !here.empty() && here.back().is_absolute()) place = place_of(here.back());
+      binary.run_path_places.push_back(std::move(place));
     }
     return path;
   }
 
   Link resolve(const Binary& binary, const std::string& needed, const Scope& scope) {
     const std::string name = file_name_of(needed);
+    const bool included = is_included(name);
+    const bool excluded = exclude_.match(needed);
     if (const auto member = on_run_path(binary, needed, scope)) return to_member(*member);
-    const bool included = matches_any(options_.include, name) && !is_c_library(name);
-    const bool excluded = matches_any(options_.exclude, needed);
     if (policy_.allows_library(name) && (excluded || !included))
       return {.source = LibrarySource::system};
     if (is_libpython(name) && !included && !excluded) return {.source = LibrarySource::python};
+    const auto provided = excluded || !included ? from_provider(name) : std::nullopt;
     if (!excluded) {
-      if (const auto member = elsewhere_in_wheel(binary, name, scope)) return to_member(*member);
+      if (auto link = rebind(binary, name, scope, provided)) return *link;
     }
-    if (excluded || !included) {
-      if (auto link = from_provider(name)) return *link;
-    }
+    if (provided && !exclude_.name_paths()) return *provided;
 
     const auto found = search_.find(needed, scope.rpath.here, scope.runpath.here);
-    const bool left_out = excluded || (found && matches_any(options_.exclude, found->file));
+    const bool left_out = (found && exclude_.match(found->file)) || excluded;
+    if (provided) return *provided;
     if (left_out || !included) {
       if (auto link = from_site_packages(name, found, scope)) return *link;
     }
-    if (left_out) return to_excluded(found);
-    return found ? bundle(binary, *found) : Link();
+    if (left_out) return to_excluded(binary, found, scope);
+    if (found) return bundle(binary, *found);
+    // What is opened by name may need a library that is loaded by then, and have no way to it.
+    const auto loaded = bundled_names_.find(name);
+    return binary.keeps_name && loaded != bundled_names_.end() ? bundle(binary, loaded->second)
+                                                               : Link();
+  }
+
+  // A need that its provider serves today is not turned to a member of another name: that is some
+  // other binary's private copy.
+  std::optional<Link> rebind(const Binary& binary, const std::string& name, const Scope& scope,
+                             const std::optional<Link>& provided) {
+    const auto is_declared = [&](const std::string& package) {
+      return declared_.contains(package);
+    };
+    const bool is_served = provided && (provided->packages.empty() ||
+                                        std::ranges::any_of(provided->packages, is_declared));
+    const auto member = elsewhere_in_wheel(binary, name, scope, /*by_soname=*/!is_served);
+    if (!member) return std::nullopt;
+    Link link = to_member(*member);
+    if (is_served) link.provider = provided->provider;
+    return link;
+  }
+
+  // The repaired binary keeps the environment's folders, and the system's.
+  bool stays_in_reach(const fs::path& folder) const {
+    return place_of(folder) || search_.is_system_folder(folder);
+  }
+
+  std::vector<Companion> companions_of(const Binary& binary, const Scope& scope) const {
+    std::vector<fs::path> folders = scope.both().here;
+    std::erase_if(folders, [&](const fs::path& folder) {
+      return !folder.is_absolute() || !is_folder(folder) ||
+             (binary.entry && stays_in_reach(folder));
+    });
+    if (!binary.entry) extend(folders, {binary.found_at.parent_path()});
+    if (folders.empty()) return {};
+    const OpenedNames names =
+        binary.entry
+            ? read_opened_names(MemberSource(wheel_.zip(), wheel_.zip().entries()[*binary.entry],
+                                             scans_[*binary.entry].index),
+                                binary.elf)
+            : read_opened_names(FileSource(binary.file), binary.elf);
+    return find_companions(binary.elf.soname.value_or(file_name_of(binary.member)), names, folders,
+                           search_);
+  }
+
+  // The binary may do without it, so whatever is amiss stops no repair.
+  std::optional<Link> resolve_opened(const Binary& binary, const Companion& companion,
+                                     const Scope& scope) {
+    const std::string soname = companion.elf.soname.value_or(companion.name);
+    // A bundled library's kin are part of it, wherever they lie and whoever else has them.
+    const bool belongs = companion.is_kin && !binary.entry;
+    if (companion.found.file == binary.file || policy_.allows_library(soname) ||
+        is_libpython(soname) || std::ranges::count(binary.elf.needed, companion.name) != 0 ||
+        on_run_path(binary, companion.name, scope) ||
+        (!belongs && stays_in_reach(companion.found.path.parent_path()))) {
+      return std::nullopt;
+    }
+    if (exclude_.match(companion.name) || exclude_.match(companion.found.file))
+      return Link{.source = LibrarySource::excluded};
+    if (const auto member = elsewhere_in_wheel(binary, companion.name, scope, /*by_soname=*/false))
+      return to_member(*member);
+    if (auto link = from_provider(soname); !is_included(companion.name) && link && !belongs) {
+      link->packages.clear();
+      return link;
+    }
+    if (const auto lacking = first_lacking(companion, scope)) {
+      extend(result_.warnings,
+             {format("{} may open {}, which is not bundled: it needs {}, which is not found",
+                     file_name_of(binary.member), companion.name, *lacking)});
+      return std::nullopt;
+    }
+    Link link = bundle(binary, companion.found);
+    if (Binary& copy = binaries()[*link.target]; !std::exchange(copy.keeps_name, true)) {
+      copy.member = join_path(folder_of(copy.member), companion.name);
+      copy.path = install_path(copy.member);
+    }
+    return link;
+  }
+
+  std::optional<std::string> first_lacking(const Companion& companion, const Scope& scope) {
+    std::vector<fs::path> folders =
+        companion.elf.runpath ? std::vector<fs::path>() : scope.rpath.here;
+    for (const std::string& entry : companion.elf.run_path())
+      extend(folders, search_.expand(entry, companion.found.path.parent_path()));
+    for (const std::string& name : companion.elf.needed) {
+      if (!policy_.allows_library(name) && !is_libpython(name) && !by_name_.contains(name) &&
+          !bundled_names_.contains(name) && !from_provider(name) && !exclude_.match(name) &&
+          !search_.find(name, folders, {})) {
+        return name;
+      }
+    }
+    return std::nullopt;
   }
 
   std::optional<std::size_t> on_run_path(const Binary& binary, const std::string& needed,
@@ -176,12 +289,13 @@ class Resolver {
   // A member that the run path fails to reach is still better than a second copy, unless the run
   // path leads to a different library of that name.
   std::optional<std::size_t> elsewhere_in_wheel(const Binary& binary, const std::string& name,
-                                                const Scope& scope) {
+                                                const Scope& scope, bool by_soname) {
     if (!by_name_.contains(name)) return std::nullopt;
     std::vector<std::size_t> members = by_name_.at(name);
     std::erase_if(members, [&](std::size_t i) {
-      const std::string folder = folder_of(binaries()[i].path);
-      return !binary.path.starts_with("bin/") && !run_path_to(binary.path, folder);
+      const std::string& path = binaries()[i].path;
+      return (!by_soname && file_name_of(path) != name) ||
+             (!binary.path.starts_with("bin/") && !run_path_to(binary.path, folder_of(path)));
     });
     if (const auto linked_against = search_.find_in(scope.both().here, name)) {
       const ElfFile elf = read_elf(FileSource(linked_against->file));
@@ -235,26 +349,36 @@ class Resolver {
     if (!site_) site_.emplace(*options_.site_packages);
     const std::vector<std::string> searched = scope.both().installed;
     for (const std::string& folder : site_->folders_holding(name)) {
+      // Packages such as mkl put theirs in the environment's own lib folder.
+      const auto place = resolve_run_path(in_site_packages("RECORD"), "$ORIGIN/" + folder);
+      if (!place) continue;
       std::error_code missing;
       const bool is_it =
-          !found || std::ranges::count(searched, in_site_packages(folder)) != 0 ||
+          !found || std::ranges::count(searched, *place) != 0 ||
           fs::equivalent(found->file, *options_.site_packages / folder / name, missing);
       if (!is_it) continue;
       const std::string& package = site_->owner(join_path(folder, name))->name;
       return Link{.source = LibrarySource::provided,
-                  .folders = {in_site_packages(folder)},
+                  .folders = {*place},
                   .provider = package,
                   .packages = {package}};
     }
     return std::nullopt;
   }
 
-  // One that lay in a package when the wheel was linked is looked for in that package.
-  static Link to_excluded(const std::optional<FoundLibrary>& found) {
+  // One that lay in the environment when the wheel was linked is looked for in the same place.
+  Link to_excluded(const Binary& binary, const std::optional<FoundLibrary>& found,
+                   const Scope& scope) {
     Link link{.source = LibrarySource::excluded};
-    if (const auto folder =
-            found ? path_below_site_packages(found->path.parent_path()) : std::nullopt) {
-      link.folders = {in_site_packages(*folder)};
+    if (!found) return link;
+    const fs::path folder = found->path.parent_path();
+    if (const auto place = place_of(folder)) {
+      link.folders = {*place};
+    } else if (std::ranges::count(scope.both().here, folder) != 0 && !stays_in_reach(folder)) {
+      extend(result_.warnings,
+             {format("{} finds {} through the run path {}, which a repair removes: users need that "
+                     "library on their loader's path",
+                     file_name_of(binary.member), found->path.filename(), folder)});
     }
     return link;
   }
@@ -274,6 +398,7 @@ class Resolver {
                   .file = found.file};
       copy.path = install_path(copy.member);
       copy.needs = PlatformNeeds::of(source, copy.elf);
+      bundled_names_.emplace(found.path.filename(), found);
       binaries().push_back({std::move(copy), {}});
     }
     Link link = to_member(known->second);
@@ -282,9 +407,13 @@ class Resolver {
   }
 
   const Wheel& wheel_;
+  const std::vector<MemberScan>& scans_;
   const Policy& policy_;
   const RepairOptions& options_;
   LibrarySearch search_;
+  LibraryPatterns exclude_;
+  LibraryPatterns include_;
+  std::set<std::string> declared_;
   std::optional<PackageLibraries> site_;
 
   Resolution result_;
@@ -292,14 +421,24 @@ class Resolver {
   std::map<std::string, std::size_t> by_path_;
   std::map<std::string, std::vector<std::size_t>> by_name_;
   std::map<std::pair<std::string, fs::path>, std::size_t> bundled_;
+  std::map<std::string, FoundLibrary> bundled_names_;
   std::set<std::size_t> loaded_;
 };
 
 }  // namespace
 
-Resolution resolve_libraries(const Wheel& wheel, std::vector<Binary> members, const Policy& policy,
+Resolution resolve_libraries(const Wheel& wheel, Survey& survey, const Policy& policy,
                              const RepairOptions& options) {
-  return Resolver(wheel, policy, options).run(std::move(members));
+  return Resolver(wheel, survey.scans, policy, options).run(std::move(survey.binaries));
+}
+
+std::set<std::string> declared_packages(const Wheel& wheel) {
+  std::set<std::string> declared = {canonical_package_name(wheel.name().distribution)};
+  for (const std::string& text : wheel.metadata().all("Requires-Dist")) {
+    const auto requirement = Requirement::try_parse(text);
+    if (requirement && !contains(requirement->marker, "extra")) declared.insert(requirement->name);
+  }
+  return declared;
 }
 
 }  // namespace kw

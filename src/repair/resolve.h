@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,7 @@ enum class LibrarySource {
   missing,
 };
 
-// One DT_NEEDED entry.
+// One DT_NEEDED entry, or one library that is opened by name.
 struct Link {
   std::string name;
   LibrarySource source = LibrarySource::missing;
@@ -28,6 +29,8 @@ struct Link {
   // The installed folders that the run path must lead to, and whether it does already.
   std::vector<std::string> folders;
   bool reached = false;
+  bool is_opened = false;
+  // With `wheel`: who would serve the name if the binary were left as it is.
   std::string provider;
   // Requires-Dist should name one of these.
   std::vector<std::string> packages;
@@ -35,6 +38,8 @@ struct Link {
 
 struct LinkedBinary : Binary {
   std::vector<Link> links;
+  // For each entry of its run path, the install path of the folder, if that is in the environment.
+  std::vector<std::optional<std::string>> run_path_places;
 };
 
 struct Resolution {
@@ -42,10 +47,15 @@ struct Resolution {
   std::deque<LinkedBinary> binaries;
   // Members that are a copy or a stub of a driver, which must not be shipped.
   std::vector<Binary> drivers;
+  std::vector<std::string> warnings;
 };
 
 // `policy` says which libraries the system has.
-Resolution resolve_libraries(const Wheel& wheel, std::vector<Binary> members, const Policy& policy,
+// The survey's binaries move into the result.
+Resolution resolve_libraries(const Wheel& wheel, Survey& survey, const Policy& policy,
                              const RepairOptions& options);
+
+// The canonical names of the wheel's project, and of those that it requires without an extra.
+std::set<std::string> declared_packages(const Wheel& wheel);
 
 }  // namespace kw

@@ -83,29 +83,60 @@ std::vector<Binary> read_binaries(const ZipReader& zip, Survey& survey, unsigned
   return readable;
 }
 
+// A module that links no C library is still for one: only that one's Pythons import its name.
+std::optional<Libc> libc_of(const Binary& binary) {
+  const auto linked = libc_of_elf(binary.elf);
+  const auto named = libc_of_module_name(binary.member);
+  if (linked && named && linked != named) {
+    throw Error(format("no Python can import {}", binary.member),
+                format("it is named for {}, but links {}", libc_name(*named), libc_name(*linked)),
+                "build it with the compiler of the Python that it is for");
+  }
+  return linked ? linked : named;
+}
+
+// A wheel may hold a module for each C library, but must hold one for its own.
+void require_counterparts(const std::vector<Binary>& strangers, const Survey& survey) {
+  const auto module_of = [](const Binary& binary) {
+    return binary.path.substr(0, binary.path.find('.', binary.path.rfind('/')));
+  };
+  for (const Binary& stranger : strangers) {
+    if (!libc_of_module_name(stranger.member) ||
+        std::ranges::count(survey.binaries, module_of(stranger), module_of) != 0) {
+      continue;
+    }
+    throw Error(format("{} is not for {}", stranger.member, libc_name(survey.libc)),
+                "the wheel's tag, its other binaries or the platform asked for are",
+                "build the whole wheel for one C library, and tag it for that");
+  }
+}
+
 }  // namespace
 
 Survey survey_wheel(const Wheel& wheel, const std::optional<PlatformTag>& wanted,
                     unsigned threads) {
   Platform platform = stated_platform(wheel.name(), wanted);
   Survey survey{.scans = scan_members(wheel.zip(), all_entries(wheel.zip()), threads)};
+  std::vector<Binary> strangers;
   for (Binary& binary : read_binaries(wheel.zip(), survey, threads)) {
     const CpuArch cpu = *cpu_of_elf(*survey.scans[*binary.entry].elf);
-    const std::optional<Libc> libc = libc_of_elf(binary.elf);
+    const std::optional<Libc> libc = libc_of(binary);
     if (!platform.cpu) platform.cpu = cpu;
     if (!platform.libc && cpu == platform.cpu) platform.libc = libc;
     if (cpu != platform.cpu) {
       survey.warnings.push_back(
           format("{} is left alone: it is for {}", binary.member, cpu_arch_name(cpu)));
     } else if (libc && libc != platform.libc) {
-      survey.warnings.push_back(format("{} is left alone: it is for {}", binary.member,
-                                       libc == Libc::musl ? "musl" : "glibc"));
+      survey.warnings.push_back(
+          format("{} is left alone: it is for {}", binary.member, libc_name(*libc)));
+      strangers.push_back(std::move(binary));
     } else {
       survey.binaries.push_back(std::move(binary));
     }
   }
   survey.cpu = platform.cpu.value_or(own_cpu_arch());
   survey.libc = platform.libc.value_or(Libc::glibc);
+  require_counterparts(strangers, survey);
   return survey;
 }
 

@@ -22,6 +22,8 @@ struct Binary {
   // For a file, where the loader would open it, which is what its $ORIGIN means; and its real path.
   fs::path found_at;
   fs::path file;
+  // A file that is opened by its name, and so cannot get a hash in it.
+  bool keeps_name = false;
 };
 
 struct Survey {

@@ -10,6 +10,7 @@
 #include "base/variables.h"
 #include "format/zip_member.h"
 #include "format/zip_records.h"
+#include "model/requirement.h"
 #include "model/version.h"
 
 namespace kw {
@@ -21,6 +22,26 @@ constexpr std::uint16_t made_on_unix = (3U << 8) | 20;
 
 const std::string& name_of(const OutputMember& member) {
   return member.entry.name;
+}
+
+bool is_same_file(const fs::path& left, const fs::path& right) {
+  std::error_code missing;
+  return fs::equivalent(left, right, missing);
+}
+
+// Why pip or uv would refuse a wheel of this name and contents; empty if neither would.
+std::string refusal_of(const WheelName& name, const Wheel& wheel, const std::string& stated) {
+  const auto version = Version::try_parse(name.version);
+  if (!version) return format("{} is not a version", name.version);
+  if (contains(name.distribution, "__")) return "its project's name has two underscores in a row";
+  const auto project = wheel.metadata().first("Name");
+  if (project && canonical_package_name(*project) != canonical_package_name(name.distribution))
+    return format("its METADATA is that of {}", *project);
+  // A label may be in the file's name alone.
+  const auto own = Version::try_parse(stated);
+  if (own && own != version && own != version->without_local())
+    return format("its METADATA gives the version as {}", stated);
+  return {};
 }
 
 }  // namespace
@@ -48,7 +69,10 @@ std::string normal_label(const std::string& label) {
 }
 
 WheelDraft::WheelDraft(const Wheel& wheel, const std::vector<MemberScan>& scans)
-    : wheel_(&wheel), scans_(&scans), name_(wheel.name()) {
+    : wheel_(&wheel),
+      scans_(&scans),
+      name_(wheel.name()),
+      stated_version_(wheel.metadata().first("Version").value_or("")) {
   const std::vector<ZipEntry>& entries = wheel.zip().entries();
   members_.reserve(entries.size());
   for (std::size_t i = 0; i < entries.size(); ++i) {
@@ -116,6 +140,7 @@ void WheelDraft::set_local_version(const std::string& label) {
   name_.version = version->without_local().str() + local;
   const std::string labelled = stated.substr(0, stated.find('+')) + local;
   if (labelled != stated) file.set("Version", {labelled});
+  stated_version_ = labelled;
   set_text("METADATA", wheel_->metadata().text(), file.text());
 }
 
@@ -168,13 +193,31 @@ std::vector<RecordRow> WheelDraft::old_rows(std::vector<std::string>& warnings) 
   return rows;
 }
 
-fs::path WheelDraft::write(const WriteOptions& options, std::vector<std::string>& warnings) {
-  fs::path target = options.folder / name_.str();
-  if (std::error_code missing; fs::equivalent(target, wheel_->zip().path(), missing)) {
-    if (!changed_ && !options.level) return target;
-    throw Error::usage(format("the new wheel would replace {}", target), "inputs are never changed",
+fs::path WheelDraft::target(const WriteOptions& options) const {
+  if (const std::string why = refusal_of(name_, *wheel_, stated_version_); !why.empty()) {
+    throw Error(
+        format("installers would refuse {}", name_), why,
+        "give the input the name that it was built with; `kernelwheel retag` changes a label");
+  }
+  fs::path path = options.folder / name_.str();
+  const fs::path& input = wheel_->zip().path();
+  if (const auto earlier = options.written_from.find(path);
+      earlier != options.written_from.end() && !is_same_file(earlier->second, input)) {
+    throw Error(format("{} is not written", input),
+                format("it and {} would both become {}", earlier->second, path),
+                "give each a folder of its own with -w");
+  }
+  const auto is_there = [&](const fs::path& file) { return is_same_file(file, path); };
+  if (is_there(input) ? changed_ || options.level : std::ranges::any_of(options.inputs, is_there)) {
+    throw Error::usage(format("the new wheel would replace {}", path), "inputs are never changed",
                        "choose another folder with -w");
   }
+  return path;
+}
+
+fs::path WheelDraft::write(const WriteOptions& options, std::vector<std::string>& warnings) {
+  fs::path path = target(options);
+  if (is_same_file(path, wheel_->zip().path())) return path;
 
   const std::string record_name = wheel_->dist_info() + "/RECORD";
   if (wheel_->zip().find(record_name) == nullptr) add(record_name, 0644);
@@ -193,7 +236,7 @@ fs::path WheelDraft::write(const WriteOptions& options, std::vector<std::string>
   std::ranges::for_each(members_, prepare);
 
   make_folders(options.folder);
-  AtomicFile out(target);
+  AtomicFile out(path);
   ZipWriter writer(out.file());
   write_members(wheel_->zip(), members_, writer, options.level, options.threads);
 
@@ -209,7 +252,7 @@ fs::path WheelDraft::write(const WriteOptions& options, std::vector<std::string>
   write_members(wheel_->zip(), {&record, 1}, writer, options.level, options.threads);
   writer.finish();
   out.commit();
-  return target;
+  return path;
 }
 
 }  // namespace kw

@@ -1,6 +1,7 @@
 // A new wheel as a list of changes to an old one, and the single pass that writes it.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,9 @@ struct WriteOptions {
   // Every member's time, in seconds since 1970. By default each keeps its own.
   std::optional<std::uint64_t> time;
   unsigned threads = 1;
+  // Of a command with several wheels: all its inputs, and the input of each output so far.
+  std::vector<fs::path> inputs;
+  std::map<fs::path, fs::path> written_from;
 
   // With this process's cores and SOURCE_DATE_EPOCH.
   static WriteOptions for_folder(const fs::path& folder);
@@ -39,7 +43,9 @@ class WheelDraft {
   // An empty label removes the local version.
   void set_local_version(const std::string& label);
 
-  const WheelName& name() const { return name_; }
+  // Where it would be written. Throws if installers would refuse that name, or if it is taken by
+  // an input or by another input's output.
+  fs::path target(const WriteOptions& options) const;
 
   // Writes RECORD last, and returns the new file. Adds a warning if the old RECORD was wrong.
   fs::path write(const WriteOptions& options, std::vector<std::string>& warnings);
@@ -53,6 +59,7 @@ class WheelDraft {
   const Wheel* wheel_;
   const std::vector<MemberScan>* scans_;
   WheelName name_;
+  std::string stated_version_;
   std::vector<OutputMember> members_;
   bool changed_ = false;
 };

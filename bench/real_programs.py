@@ -71,6 +71,8 @@ def make_environment(python: str, folder: Path, pybind11: Path) -> Path:
 def make_project(folder: Path, seeds: range) -> None:
     (folder / "src").mkdir(parents=True)
     (folder / "pyproject.toml").write_text(PYPROJECT)
+    # A few seeds may draw no CUDA program.
+    (folder / "kernelwheel.toml").write_text('check.ignore = ["gpu-code-missing"]\n')
     shutil.copy(Path(__file__).with_name("programs_backend.py"), folder)
     for name, text in map(generate, seeds):
         (folder / "src" / name).write_text(text)

@@ -9,24 +9,14 @@ namespace {
 
 constexpr const char* marker_name = "kernelwheel-build";
 
-// pip and uv unpack an sdist into a new folder for each build.
-void remove_orphans(const fs::path& root) {
-  for (const fs::path& project : list_folder(root)) {
-    for (const fs::path& folder : list_folder(project)) {
-      const auto marker = split_lines(try_read_file(folder / marker_name).value_or(""));
-      if (marker.size() != 2 || is_folder(marker[1])) continue;
-      if (const auto lock = FileLock::try_acquire(folder / "lock")) remove_tree(folder);
-      std::error_code not_empty;
-      fs::remove(project, not_empty);
-    }
-  }
-}
-
 fs::path choose_folder(const BackendJob& job, const std::string& cell) {
   if (job.build_dir.empty()) {
-    const fs::path root = job.config.settings().cache_folder() / "backend";
-    remove_orphans(root);
-    return root / sha256(job.project.native()).hex().substr(0, 12) / cell;
+    const fs::path cache_dir = job.config.settings().cache_folder();
+    // pip and uv unpack an sdist into a new folder for each build.
+    for (const fs::path& folder : default_build_folders(cache_dir)) {
+      if (is_orphaned_build_folder(folder)) remove_build_folder(folder);
+    }
+    return cache_dir / "backend" / sha256(job.project.native()).hex().substr(0, 12) / cell;
   }
   if (!is_file(job.build_dir / marker_name) &&
       list_folder(job.build_dir).size() > (is_file(job.build_dir / "lock") ? 1U : 0U)) {
@@ -71,6 +61,28 @@ void BuildFolder::guard_against_old_times(const fs::path& project,
   }
   if (is_stale) remove_tree(path_ / "objects");
   update("contents", contents);
+}
+
+std::vector<fs::path> default_build_folders(const fs::path& cache_dir) {
+  std::vector<fs::path> folders;
+  for (const fs::path& project : list_folder(cache_dir / "backend")) {
+    for (const fs::path& folder : list_folder(project)) folders.push_back(folder);
+  }
+  return folders;
+}
+
+bool is_orphaned_build_folder(const fs::path& folder) {
+  const auto marker = split_lines(try_read_file(folder / marker_name).value_or(""));
+  return marker.size() == 2 && !is_folder(marker[1]);
+}
+
+bool remove_build_folder(const fs::path& folder) {
+  const auto lock = FileLock::try_acquire(folder / "lock");
+  if (!lock) return false;
+  remove_tree(folder);
+  std::error_code not_empty;
+  fs::remove(folder.parent_path(), not_empty);
+  return true;
 }
 
 }  // namespace kw

@@ -29,4 +29,11 @@ class BuildFolder {
   FileLock lock_;
 };
 
+// Those in the cache folder.
+std::vector<fs::path> default_build_folders(const fs::path& cache_dir);
+// Whether its project is gone.
+bool is_orphaned_build_folder(const fs::path& folder);
+// False if a build is using it.
+bool remove_build_folder(const fs::path& folder);
+
 }  // namespace kw

@@ -1,7 +1,9 @@
 #include "backend/extension_steps.h"
 
 #include <algorithm>
+#include <map>
 
+#include "backend/include_search.h"
 #include "backend/project_files.h"
 #include "backend/sources.h"
 #include "backend/translation.h"
@@ -13,6 +15,13 @@ namespace kw {
 namespace {
 
 using Words = std::vector<std::string>;
+using Folders = std::vector<fs::path>;
+
+// A compiler looks for every header in every folder. With more than these, each source gets only
+// the folders that it needs.
+constexpr std::size_t most_common_folders = 32;
+// ninja gives a command to the shell as one word, which Linux limits to 128 KiB.
+constexpr std::size_t longest_object_list = 32768;
 
 Words operator+(Words words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
@@ -58,12 +67,18 @@ class ExtensionPlanner {
 
   std::optional<ExtensionSteps> plan() {
     explain_left_out_sources();
+    warn_of_unmatched(extension_.name + "'s exclude", found_.unmatched_excludes);
     if (sources_.empty()) return std::nullopt;
     binding_ = context_.bindings.parts_of(extension_);
     root_ = needs_translation()
                 ? translate_sources(job_, target_, context_.folder, extension_, found_.files)
                 : job_.project;
-    if (uses_toolkit_) recipe_ = device_recipe();
+    if (found_.include_dirs.size() > most_common_folders)
+      search_.emplace(job_.project, found_.include_dirs);
+    if (uses_toolkit_) {
+      choose_device_archs();
+      recipe_ = device_recipe(search_ ? Folders() : found_.include_dirs);
+    }
     for (const fs::path& source : sources_) add_compile(source);
     add_link();
     return ExtensionSteps{binding_.file, steps_, found_.files};
@@ -82,8 +97,9 @@ class ExtensionPlanner {
       tell_builder(format("{} is left out: it has no source for {}", extension_.name, vendor));
       return;
     }
+    const std::set<fs::path> compiled(sources_.begin(), sources_.end());
     for (const fs::path& file : found_.sources) {
-      if (is_vendor_specific(file) || std::ranges::count(sources_, file) > 0) continue;
+      if (is_vendor_specific(file) || compiled.contains(file)) continue;
       tell_builder(
           format("{} is left out: {}", file,
                  target_.toolkit ? "it has a version for " + vendor : "there is no toolkit"));
@@ -123,9 +139,26 @@ class ExtensionPlanner {
                 "add the package to build-system.requires, or move the folder into a `when` table");
   }
 
-  Words preprocessor_flags(bool with_toolkit) const {
+  Folders include_dirs_for(const fs::path& source) {
+    if (!search_) return found_.include_dirs;
+    // Such as `-include config.h`, or a macro that names a header.
+    Words given = own_.defines + variable("CPPFLAGS") + variable("CFLAGS") + variable("CXXFLAGS");
+    for (const auto& [compiler, flags] : own_.flags) given = given + flags;
+    const Folders needed = search_->folders_for(source, split_any(join(given, " "), " =,\"<>"));
+    Folders folders;
+    for (const std::string& named : own_.include_dirs) {
+      if (!named.starts_with('/') && !named.starts_with('{')) folders.push_back(tidy_path(named));
+    }
+    const Folders named = folders;
+    std::ranges::copy_if(needed, std::back_inserter(folders), [&](const fs::path& folder) {
+      return std::ranges::count(named, folder) == 0;
+    });
+    return folders;
+  }
+
+  Words preprocessor_flags(const Folders& include_dirs, bool with_toolkit) const {
     Words flags = prefixed("-D", defaults_.defines + own_.defines);
-    for (const fs::path& folder : found_.include_dirs) {
+    for (const fs::path& folder : include_dirs) {
       // A copy has only the folders with a file that is included.
       if (is_folder(context_.folder.path() / root_ / folder))
         flags.push_back(format("-I{}", tidy_path(root_ / folder)));
@@ -153,31 +186,39 @@ class ExtensionPlanner {
     return {"-std=" + (own_.standard.empty() ? defaults_.standard : own_.standard)};
   }
 
-  DeviceRecipe device_recipe() {
-    const GpuVendor& vendor = target_.vendor();
-    const std::string compiler = vendor.names().compiler;
-    const Words own = flags_of(own_, "device") + flags_of(own_, compiler);
-    Words language = standard();
-    if (compiler == "nvcc") language[0] = replace_all(language[0], "gnu++", "c++");
-    DeviceRequest request{.toolkit = *target_.toolkit,
-                          .flags = preprocessor_flags(compiler != "nvcc") +
-                                   with_defaults(language + flags_of(defaults_, compiler), own),
-                          .beside_torch = extension_.uses_torch(),
-                          .variables = job_.variables};
-    if (vendor.names_archs(own)) {
+  Words own_device_flags() const {
+    return flags_of(own_, "device") + flags_of(own_, target_.vendor().names().compiler);
+  }
+
+  void choose_device_archs() {
+    if (target_.vendor().names_archs(own_device_flags())) {
       tell_builder(
           format("{} is compiled for the architectures in its own flags", extension_.name));
     } else if (has_device_code_) {
       if (!context_.archs) context_.archs = choose_archs(target_);
-      request.archs = *context_.archs;
+      archs_ = *context_.archs;
     }
-    return vendor.recipe(request);
   }
 
-  Words host_command(bool is_c) const {
+  const DeviceRecipe& device_recipe(const Folders& include_dirs) {
+    if (recipes_.contains(include_dirs)) return recipes_.at(include_dirs);
+    const std::string compiler = target_.vendor().names().compiler;
+    Words language = standard();
+    if (compiler == "nvcc") language[0] = replace_all(language[0], "gnu++", "c++");
+    DeviceRequest request{
+        .toolkit = *target_.toolkit,
+        .flags = preprocessor_flags(include_dirs, compiler != "nvcc") +
+                 with_defaults(language + flags_of(defaults_, compiler), own_device_flags()),
+        .beside_torch = extension_.uses_torch(),
+        .variables = job_.variables};
+    request.archs = archs_;
+    return recipes_[include_dirs] = target_.vendor().recipe(request);
+  }
+
+  Words host_command(const Folders& include_dirs, bool is_c) const {
     const char* key = is_c ? "c" : "cxx";
     return (is_c ? variable("CC", "cc") : variable("CXX", "c++")) +
-           preprocessor_flags(uses_toolkit_) +
+           preprocessor_flags(include_dirs, uses_toolkit_) +
            with_defaults(
                (is_c ? Words() : standard()) + flags_of(defaults_, key),
                flags_of(own_, key) + variable("CPPFLAGS") + variable(is_c ? "CFLAGS" : "CXXFLAGS"));
@@ -193,23 +234,25 @@ class ExtensionPlanner {
     const std::string object = stem + ".o";
     BuildStep step{
         BuildStep::Kind::compile, format("compile {}", source), object, {input, toolchain_stamp}};
+    const Folders include_dirs = include_dirs_for(source);
     if (is_device_source(source)) {
-      step.command = recipe_.command + recipe_.arch_flags;
+      const DeviceRecipe& recipe = device_recipe(include_dirs);
+      step.command = recipe.command + recipe.arch_flags;
       device_objects_.push_back(object);
-      for (const Words& pass : recipe_.unlisted_passes) {
+      for (const Words& pass : recipe.unlisted_passes) {
         const std::string arch = split(pass[0], '=').back();
         const std::string stamp = format("{}.{}", stem, replace_all(arch, ":", "_"));
         steps_.push_back({BuildStep::Kind::scan,
                           format("scan {} for {}", source, arch),
                           stamp,
                           {input, toolchain_stamp},
-                          recipe_.command + pass +
+                          recipe.command + pass +
                               Words{"-w", "-E", "-MD", "-MF", stamp + ".d", "-MT", "scan", input,
                                     "-o", "/dev/null"}});
         step.inputs.emplace_back(stamp);
       }
     } else {
-      step.command = host_command(source_language(source) == SourceLanguage::c);
+      step.command = host_command(include_dirs, source_language(source) == SourceLanguage::c);
     }
     step.command = step.command + Words{"-MD", "-MF", object + ".d", "-c", input, "-o", object};
     steps_.push_back(std::move(step));
@@ -248,23 +291,40 @@ class ExtensionPlanner {
     return folders;
   }
 
+  // The objects themselves, or `option` and a file that lists them.
+  void add_objects(BuildStep& step, const Words& objects, const std::string& option) const {
+    step.inputs.assign(objects.begin(), objects.end());
+    if (join(objects, " ").size() <= longest_object_list) {
+      step.command = step.command + objects;
+      return;
+    }
+    std::string list;
+    for (const std::string& object : objects) list += format("\"{}\"\n", object);
+    const std::string file = format("{}.{}.rsp", extension_.name, steps_.size());
+    context_.folder.update(file, list);
+    step.inputs.emplace_back(file);
+    step.command.push_back(option + file);
+  }
+
   void add_link() {
     if (!recipe_.device_link.empty() && !device_objects_.empty()) {
       const std::string object = fs::path("objects") / (extension_.name + ".dlink.o");
-      steps_.push_back({BuildStep::Kind::link,
-                        "link the device code of " + extension_.name,
-                        object,
-                        {device_objects_.begin(), device_objects_.end()},
-                        recipe_.device_link + device_objects_ + Words{"-o", object}});
+      BuildStep step{.kind = BuildStep::Kind::link,
+                     .description = "link the device code of " + extension_.name,
+                     .output = object,
+                     .command = recipe_.device_link};
+      add_objects(step, device_objects_, "--options-file=");
+      step.command = step.command + Words{"-o", object};
+      steps_.push_back(std::move(step));
       objects_.push_back(object);
     }
     const fs::path output = "lib" / binding_.file;
-    BuildStep step{BuildStep::Kind::link,
-                   format("link {}", binding_.file),
-                   output,
-                   {objects_.begin(), objects_.end()},
-                   (recipe_.linker.empty() ? variable("CXX", "c++") : recipe_.linker) +
-                       Words{"-shared", "-fPIC"} + objects_};
+    BuildStep step{.kind = BuildStep::Kind::link,
+                   .description = format("link {}", binding_.file),
+                   .output = output,
+                   .command = (recipe_.linker.empty() ? variable("CXX", "c++") : recipe_.linker) +
+                              Words{"-shared", "-fPIC"}};
+    add_objects(step, objects_, "@");
     for (const fs::path& folder : library_folders()) {
       step.command.push_back(format("-L{}", folder));
       for (const std::string& name : own_.libraries) {
@@ -292,6 +352,11 @@ class ExtensionPlanner {
   BindingParts binding_;
   // The project, or its translated copy.
   fs::path root_;
+  // Only with many folders.
+  std::optional<IncludeSearch> search_;
+  std::vector<GpuArch> archs_;
+  std::map<Folders, DeviceRecipe> recipes_;
+  // For the links.
   DeviceRecipe recipe_;
   Words objects_;
   Words device_objects_;

@@ -172,14 +172,16 @@ std::string hook_sdist(const BackendJob& job, const fs::path& folder) {
     files.insert(found.begin(), found.end());
   }
   ArchiveMembers members;
+  PathGlobs excluded = project_globs(settings.sdist_exclude);
   for (const fs::path& file : files) {
-    if (file != "pyproject.toml" && matches_path(settings.sdist_exclude, file)) continue;
+    if (file != "pyproject.toml" && excluded.matches(file)) continue;
     if (leaves_project(file)) {
       throw Error::usage(format("an sdist cannot hold {}", file), "it lies outside the project",
                          "reach it through a link inside the project, or build only wheels");
     }
     members[file] = {job.project / file};
   }
+  warn_of_unmatched("sdist-exclude", excluded.unmatched());
   members["PKG-INFO"] = {.text = metadata.core.text()};
   std::string name = metadata.stem() + ".tar.gz";
   make_folders(folder);

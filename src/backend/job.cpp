@@ -50,4 +50,13 @@ void tell_builder(const std::string& text) {
   print(Stream::err, format("kernelwheel: {}\n", text));
 }
 
+void warn_builder(const std::string& text) {
+  print(Stream::err, format("{}{}\n", backend_warning_mark, text));
+}
+
+void warn_of_unmatched(const std::string& key, const std::vector<std::string>& globs) {
+  for (const std::string& glob : globs)
+    warn_builder(format("{} \"{}\" leaves nothing out; it starts from the project", key, glob));
+}
+
 }  // namespace kw

@@ -89,12 +89,16 @@ class MetadataReader {
     const fs::path path = tidy_path(name.string());
     const auto text = try_read_file(job_.project / path);
     if (!text) throw name.error(format("there is no file {}", path), {}, "check the path");
-    if (!decodes_as_utf8(*text)) {
-      throw name.error(format("{} is not UTF-8", path),
-                       "pip refuses such text in a wheel's metadata", "save it as UTF-8");
-    }
     result_.inputs.push_back(path);
     return *text;
+  }
+
+  // For a file that goes into METADATA.
+  std::string read_text(const Value& name) {
+    std::string text = read_input(name);
+    if (decodes_as_utf8(text)) return text;
+    throw name.error(format("{} is not UTF-8", name.string()),
+                     "pip refuses such text in a wheel's metadata", "save it as UTF-8");
   }
 
   void require_known_keys() {
@@ -161,7 +165,7 @@ class MetadataReader {
       if (licence->kind != Value::Kind::table) {
         header("License-Expression", one_line(*licence));
       } else if (const Value* file = licence->find("file")) {
-        header("License", read_input(*file));
+        header("License", read_text(*file));
         if (!leaves_project(result_.inputs.back())) files.insert(result_.inputs.back());
       } else {
         header("License", licence->at("text").string());
@@ -217,13 +221,13 @@ class MetadataReader {
     if (readme->kind == Value::Kind::table) {
       header("Description-Content-Type", one_line(readme->at("content-type")));
       const Value* file = readme->find("file");
-      return file != nullptr ? read_input(*file) : readme->at("text").string();
+      return file != nullptr ? read_text(*file) : readme->at("text").string();
     }
     const std::string name = to_lower(readme->string());
     header("Description-Content-Type", name.ends_with(".md")    ? "text/markdown"
                                        : name.ends_with(".rst") ? "text/x-rst"
                                                                 : "text/plain");
-    return read_input(*readme);
+    return read_text(*readme);
   }
 
   void add_entry_points() {
@@ -269,7 +273,7 @@ void ProjectMetadata::add_dependencies(const std::vector<std::string>& requireme
 }
 
 ProjectMetadata read_metadata(const BackendJob& job) {
-  const Value root = parse_toml(read_file(job.project / "pyproject.toml"), "pyproject.toml");
+  const Value root = read_toml(job.project / "pyproject.toml", "pyproject.toml");
   const Value* table = root.find("project");
   if (table == nullptr) {
     throw Error::usage("pyproject.toml has no [project] table", {},

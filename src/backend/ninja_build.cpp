@@ -77,6 +77,9 @@ void run_ninja(const StepContext& context) {
                                             .log = &errors,
                                             .own_session = true});
   if (result.ok()) return;
+  // `kernelwheel build` finds the first error itself, and removes the build folder.
+  if (context.job.variables.get(backend_launcher_variable))
+    throw Error("the extensions did not compile");
   throw Error("the extensions did not compile", "the compiler's messages are above",
               format("the commands are in {}", context.folder.path() / "build.ninja"));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "backend/job.h"
 #include "backend/project_files.h"
 #include "base/text.h"
 #include "model/extension.h"
@@ -78,8 +79,9 @@ PackageFiles find_package_files(const fs::path& project, const std::string& dist
   if (packages.empty()) packages = discover_packages(project, distribution, settings);
 
   PackageFiles files;
+  PathGlobs excluded = project_globs(settings.package_exclude);
   const auto add = [&](const fs::path& file) {
-    if (matches_path(settings.package_exclude, file)) return;
+    if (excluded.matches(file)) return;
     const fs::path name = place_in_wheel(file, packages);
     if (leaves_project(name)) {
       throw Error::usage(format("{} has no place in the wheel", file),
@@ -105,6 +107,7 @@ PackageFiles find_package_files(const fs::path& project, const std::string& dist
     }
     std::ranges::for_each(found, add);
   }
+  warn_of_unmatched("package-exclude", excluded.unmatched());
   return files;
 }
 

@@ -71,10 +71,10 @@ void expand(const fs::path& project, const fs::path& path, Parts glob, std::set<
 
 }  // namespace
 
-bool matches_path(const std::vector<std::string>& globs, const fs::path& path) {
-  return std::ranges::any_of(globs, [&](const std::string& glob) {
-    return matches_parts(parts_of(glob), parts_of(path));
-  });
+PathGlobs project_globs(const std::vector<std::string>& globs) {
+  return {globs, [](const std::string& glob, const std::string& path) {
+            return matches_parts(parts_of(glob), parts_of(path));
+          }};
 }
 
 std::vector<fs::path> files_below(const fs::path& project, const fs::path& folder) {

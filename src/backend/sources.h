@@ -25,6 +25,7 @@ struct FoundSources {
   std::vector<fs::path> include_dirs;
   // The sources, the headers below their folders, and all of the project that these may include.
   std::set<fs::path> files;
+  std::vector<std::string> unmatched_excludes;
 };
 
 // Throws if an item of `sources` matches nothing.

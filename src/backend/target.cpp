@@ -150,7 +150,7 @@ std::vector<GpuArch> choose_archs(const BuildTarget& target) {
   const ToolkitFacts facts = known != nullptr ? *known : ToolkitFacts{toolkit};
   const std::string hint =
       format("name them in {}, or with -C gpu-arch=LIST", target.vendor().names().arch_variable);
-  const std::vector<GpuArch>& asked = target.settings.gpu_arch;
+  const std::vector<GpuArch> asked = target.settings.gpu_archs_of(toolkit);
   if (asked.empty()) {
     if (facts.default_archs.empty()) {
       throw Error::usage("no GPU architecture is named",

@@ -35,6 +35,13 @@ Error Error::within(const std::string& message) const {
   return error;
 }
 
+Error Error::replacing(const std::string& from, const std::string& to) const {
+  Error error(replace_all(what(), from, to), replace_all(cause_, from, to),
+              replace_all(hint_, from, to));
+  error.exit_code_ = exit_code_;
+  return error;
+}
+
 std::string Error::render(bool colour) const {
   std::string text = format("{} {}\n", paint("error:", Colour::red, colour), what());
   if (!cause_.empty()) text += format("  cause: {}\n", replace_all(cause_, "\n", "\n         "));

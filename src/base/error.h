@@ -17,6 +17,8 @@ class Error : public std::runtime_error {
 
   // The same fault under a wider message; this one's message and cause become its cause.
   Error within(const std::string& message) const;
+  // With `to` for each `from` in its words.
+  Error replacing(const std::string& from, const std::string& to) const;
 
   const std::string& cause() const { return cause_; }
   const std::string& hint() const { return hint_; }

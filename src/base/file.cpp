@@ -34,6 +34,13 @@ std::string descriptor_path(int descriptor) {
   return format("/proc/self/fd/{}", descriptor);
 }
 
+bool is_named(const File& file) {
+  struct stat opened{};
+  struct stat named{};
+  if (stat(file.path().c_str(), &named) != 0) return errno != ENOENT;
+  return fstat(file.descriptor(), &opened) != 0 || opened.st_ino == named.st_ino;
+}
+
 void make_writable(const fs::path& folder) {
   std::error_code ignored;
   if (!fs::is_directory(fs::symlink_status(folder, ignored))) return;
@@ -149,14 +156,17 @@ TempDir::~TempDir() {
 }
 
 std::optional<FileLock> FileLock::lock(const fs::path& path, Kind kind, bool wait) {
-  make_folders(path.parent_path());
-  File file = File::open(path, O_CREAT | O_RDWR);
   const int operation = (kind == Kind::shared ? LOCK_SH : LOCK_EX) | (wait ? 0 : LOCK_NB);
-  if (TEMP_FAILURE_RETRY(flock(file.descriptor(), operation)) == 0) {
-    return FileLock(std::move(file));
+  while (true) {
+    make_folders(path.parent_path());
+    File file = File::open(path, O_CREAT | O_RDWR);
+    if (TEMP_FAILURE_RETRY(flock(file.descriptor(), operation)) != 0) {
+      if (errno == EWOULDBLOCK) return std::nullopt;
+      throw failure("lock", path);
+    }
+    // The holder that we waited for may have removed the file, with the folder that it guards.
+    if (is_named(file)) return FileLock(std::move(file));
   }
-  if (errno == EWOULDBLOCK) return std::nullopt;
-  throw failure("lock", path);
 }
 
 FileLock FileLock::acquire(const fs::path& path, Kind kind) {

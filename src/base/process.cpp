@@ -1,6 +1,5 @@
 #include "base/process.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -12,37 +11,16 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <exception>
 
 #include "base/error.h"
 #include "base/guard.h"
+#include "base/session.h"
 #include "base/text.h"
 #include "base/units.h"
 
 namespace kw {
 namespace {
-
-// Kills each live process of a session, and says whether it had any besides its leader.
-bool kill_session(pid_t session) {
-  const int folder = open("/proc", O_RDONLY | O_DIRECTORY);
-  alignas(dirent64) std::array<char, 8192> buffer{};
-  bool found = false;
-  for (ssize_t size = 0; (size = getdents64(folder, buffer.data(), buffer.size())) > 0;) {
-    for (std::size_t at = 0; at < static_cast<std::size_t>(size);) {
-      const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
-      at += entry->d_reclen;
-      const auto pid = static_cast<pid_t>(parse_number(entry->d_name).value_or(0));
-      if (pid > 0 && getsid(pid) == session && kill(pid, SIGKILL) == 0) found |= pid != session;
-    }
-  }
-  close(folder);
-  return found;
-}
-
-// A process group would not do: ninja gives each compiler a group of its own.
-void end_session(pid_t session) {
-  // Repeated for processes forked meanwhile; bounded, as unreaped ones stay listed.
-  for (int round = 0; round < 20 && kill_session(session); ++round) usleep(5000);
-}
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -97,24 +75,49 @@ pid_t spawn(const Process& process, const std::array<int, 3>& streams) {
   return pid;
 }
 
-// Reads both pipes to their end. False if the time ran out first.
-bool capture(const File& out, const File& err, double timeout, ProcessResult& result) {
+// It is not reaped, so that its id cannot be reused while the guard looks for its session.
+bool has_ended(pid_t pid, bool wait = false) {
+  siginfo_t info{};
+  const int options = WEXITED | WNOWAIT | (wait ? 0 : WNOHANG);
+  return TEMP_FAILURE_RETRY(waitid(P_PID, static_cast<id_t>(pid), &info, options)) != 0 ||
+         info.si_pid != 0;
+}
+
+// Reads both pipes to their end, or until the time runs out.
+void follow(const Process& process, pid_t pid, const File& out, const File& err,
+            ProcessResult& result) {
+  constexpr int longest_wait = 100;
+  // A round takes longer than this only if this process was stopped.
+  constexpr double longest_round = 0.5;
+  // A daemon that the program started may hold the pipes for ever.
+  constexpr double grace = 1;
   std::array<pollfd, 2> pipes = {{{out.descriptor(), POLLIN, 0}, {err.descriptor(), POLLIN, 0}}};
   std::array<char, 1U << 16U> buffer;
-  const Stopwatch stopwatch;
-  while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
-    const double left = timeout - stopwatch.seconds();
-    if (timeout > 0 && left <= 0) return false;
-    const int wait = timeout > 0 ? static_cast<int>(left * 1000) + 1 : -1;
-    if (poll(pipes.data(), pipes.size(), wait) <= 0) continue;
-    for (std::size_t i = 0; i < pipes.size(); ++i) {
-      if (pipes[i].revents == 0) continue;
-      const std::size_t count = (i == 0 ? out : err).read(buffer);
-      (i == 0 ? result.out : result.err).append(buffer.data(), count);
-      if (count == 0) pipes[i].fd = -1;
+  double seconds_past_end = 0;
+  for (int quiet_rounds = 0; seconds_past_end < grace;) {
+    const bool is_open = pipes[0].fd >= 0 || pipes[1].fd >= 0;
+    if (!is_open && process.timeout <= 0) return;
+    const bool is_over = has_ended(pid);
+    if (!is_open && is_over) return;
+    if (!is_over && process.timeout > 0 && result.seconds >= process.timeout) {
+      result.timed_out = true;
+      return;
     }
+    const Stopwatch round;
+    if (!is_open) quiet_rounds = std::min(quiet_rounds + 1, longest_wait);
+    const int ready = poll(pipes.data(), pipes.size(), is_open ? longest_wait : quiet_rounds);
+    for (std::size_t i = 0; ready > 0 && i < pipes.size(); ++i) {
+      if (pipes[i].revents == 0) continue;
+      const std::string_view bytes(buffer.data(), (i == 0 ? out : err).read(buffer));
+      if (bytes.empty()) pipes[i].fd = -1;
+      if (process.on_output) {
+        process.on_output(bytes);
+      } else {
+        (i == 0 ? result.out : result.err).append(bytes);
+      }
+    }
+    (is_over ? seconds_past_end : result.seconds) += std::min(round.seconds(), longest_round);
   }
-  return true;
 }
 
 }  // namespace
@@ -123,8 +126,9 @@ ProcessResult run_process(const Process& process) {
   const File nothing = File::open_to_read("/dev/null");
   Pipe out;
   Pipe err;
-  std::array<int, 3> streams = {nothing.descriptor(), out.writer.descriptor(),
-                                err.writer.descriptor()};
+  std::array<int, 3> streams = {(process.input != nullptr ? *process.input : nothing).descriptor(),
+                                out.writer.descriptor(), err.writer.descriptor()};
+  if (process.on_output) streams[2] = streams[1];
   if (process.log != nullptr) streams[1] = streams[2] = process.log->descriptor();
   if (process.inherit_streams) streams = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
 
@@ -132,19 +136,29 @@ ProcessResult run_process(const Process& process) {
   out.writer = File();
   err.writer = File();
   ProcessResult result;
+  std::exception_ptr failure;
   {
+    Session session(pid);
+    const auto pause = [&](bool is_paused) {
+      if (process.on_pause) process.on_pause(is_paused);
+      is_paused ? session.stop() : session.resume();
+    };
     std::optional<Guard> guard;
-    if (process.own_session) guard.emplace([pid] { end_session(pid); });
-    if (!capture(out.reader, err.reader, process.timeout, result)) kill(pid, SIGKILL);
-    // Not reaped yet, so that its id cannot be reused while the guard looks for its session.
-    siginfo_t info{};
-    TEMP_FAILURE_RETRY(waitid(P_PID, static_cast<id_t>(pid), &info, WEXITED | WNOWAIT));
+    if (process.own_session) guard.emplace([&] { session.end(); }, nullptr, pause);
+    try {
+      follow(process, pid, out.reader, err.reader, result);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    if (failure || result.timed_out) kill(pid, SIGKILL);
+    has_ended(pid, true);
   }
   int status = 0;
   rusage usage{};
   if (TEMP_FAILURE_RETRY(wait4(pid, &status, 0, &usage)) < 0) {
     throw Error::system(format("cannot learn how {} ended", process.argv[0]), errno);
   }
+  if (failure) std::rethrow_exception(failure);
   result.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   result.exit_code = result.signal != 0 ? 128 + result.signal : WEXITSTATUS(status);
   result.peak_memory = static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;

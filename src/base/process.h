@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,14 +18,21 @@ struct Process {
   // This process's own by default.
   std::optional<Variables> variables;
   fs::path cwd;
-  // Takes stdout and stderr instead of the result.
+  // Is read as stdin.
+  const File* input = nullptr;
+  // Either takes stdout and stderr instead of the result. If the function throws, the process is
+  // killed.
   const File* log = nullptr;
+  std::function<void(std::string_view)> on_output;
   // Shares this process's stdin, stdout and stderr. Otherwise stdin is empty.
   bool inherit_streams = false;
   // Runs it in a session of its own, whose every process is killed when it ends, or when this
-  // process dies, even of SIGKILL. Otherwise only the child itself dies with this process.
+  // process dies, even of SIGKILL. Otherwise only the child itself dies with this process. The
+  // session also stops and goes on when this process does.
   bool own_session = false;
-  // Kills it after this many seconds; 0 for never. Only where the output is captured.
+  // Told of each such stop and start, in another process. For what runs outside the session.
+  std::function<void(bool is_paused)> on_pause;
+  // Kills it once it has run for this many seconds; 0 for never.
   double timeout = 0;
 };
 
@@ -36,6 +44,9 @@ struct ProcessResult {
   std::string err;
   // The largest resident size, in bytes, of the process or any child that it waited for.
   std::uint64_t peak_memory = 0;
+  // Where it has a timeout: how long it ran, less the time for which this process was stopped.
+  double seconds = 0;
+  bool timed_out = false;
 
   bool ok() const { return exit_code == 0; }
 };

@@ -123,6 +123,7 @@ std::optional<std::string> nearest_spelling(std::string_view word,
   std::optional<std::string> nearest;
   std::size_t best = std::max<std::size_t>(2, word.size() / 2) + 1;
   for (const std::string& candidate : candidates) {
+    if (word.size() >= candidate.size() + best) continue;
     const std::size_t distance = edit_distance(to_lower(word), to_lower(candidate));
     if (distance < best) {
       best = distance;

@@ -1,6 +1,7 @@
 #include "base/units.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -35,6 +36,34 @@ std::string format_size(std::uint64_t bytes) {
     value /= 1000;
   }
   return format("{:.1f} TB", value);
+}
+
+std::optional<double> parse_duration(std::string_view text) {
+  struct Unit {
+    const char* names;
+    double seconds;
+  };
+  constexpr std::array<Unit, 5> units = {{{" s sec secs second seconds ", 1},
+                                          {" m min mins minute minutes ", 60},
+                                          {" h hr hrs hour hours ", 3600},
+                                          {" d day days ", 86400},
+                                          {" w week weeks ", 604800}}};
+  const std::string squeezed = replace_all(to_lower(trim(text)), " ", "");
+  if (squeezed == "0") return 0;
+  std::optional<double> total;
+  for (std::string_view rest = squeezed; !rest.empty();) {
+    const std::string_view digits = rest.substr(0, rest.find_first_not_of("0123456789."));
+    rest.remove_prefix(digits.size());
+    const std::string_view name = rest.substr(0, rest.find_first_of("0123456789."));
+    rest.remove_prefix(name.size());
+    const auto* unit = std::ranges::find_if(
+        units, [&](const Unit& each) { return contains(each.names, format(" {} ", name)); });
+    double number = 0;
+    const auto [end, status] = std::from_chars(digits.begin(), digits.end(), number);
+    if (status != std::errc() || end != digits.end() || unit == units.end()) return std::nullopt;
+    total = total.value_or(0) + (number * unit->seconds);
+  }
+  return total < 1e12 ? total : std::nullopt;
 }
 
 std::string format_duration(double seconds) {

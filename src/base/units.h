@@ -13,6 +13,8 @@ namespace kw {
 std::optional<std::uint64_t> parse_size(std::string_view text);
 // "812 B", "1.4 MB".
 std::string format_size(std::uint64_t bytes);
+// Seconds, of "90s", "1.5h", "1h30m", "30 days" or "2w". A bare number has no meaning, but for 0.
+std::optional<double> parse_duration(std::string_view text);
 // "0.4s", "12s", "3m 05s", "1h 02m".
 std::string format_duration(double seconds);
 

@@ -11,7 +11,8 @@ std::string percent_encoded(std::string_view text, std::string_view kept = {});
 // A `%` without two hex digits stays as it is.
 std::string percent_decoded(std::string_view text);
 
-// Replaces the user and password of each URL in `text` with "***".
+// Replaces the user and password of each URL in `text` with "***". This is for the keys of stored
+// things, which a new password must not change. Text that is shown goes through secrets.h.
 std::string hide_credentials(std::string_view text);
 
 }  // namespace kw

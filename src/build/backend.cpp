@@ -1,8 +1,10 @@
 #include "build/backend.h"
 
+#include <csignal>
+
+#include "backend/job.h"
 #include "base/embedded.h"
 #include "base/text.h"
-#include "base/url.h"
 #include "build/first_error.h"
 #include "build/source_tree.h"
 #include "format/wheel_name.h"
@@ -25,15 +27,28 @@ std::string hint_for(const std::string& error, const BackendCall& call) {
 
 void run_builder(const BackendCall& call, const std::vector<std::string>& argv,
                  const std::string& failure = {}) {
-  const ProcessResult result =
-      call.log.run({.argv = argv, .variables = call.variables, .cwd = call.folder});
+  FirstError first;
+  const auto on_output = [&](std::string_view lines) {
+    first.read(lines);
+    if (!contains(lines, backend_warning_mark)) return;
+    for (const std::string& line : split_lines(lines)) {
+      if (std::string_view rest = line; consume(rest, backend_warning_mark))
+        call.warn(std::string(rest));
+    }
+  };
+  const ProcessResult result = call.log.run(
+      {.argv = argv, .variables = call.variables, .cwd = call.folder, .on_output = on_output});
   if (result.ok()) return;
-  if (result.signal != 0) throw Error(format("the build was killed by signal {}", result.signal));
-  // Paths in the staged copy read as paths in the project.
-  const std::string error =
-      hide_credentials(first_error(replace_all(result.out, call.folder.native() + "/", "")));
-  if (failure.empty()) throw Error(error, {}, hint_for(error, call));
-  throw Error(format("{} {}", failure, result.exit_code), error, hint_for(error, call));
+  if (result.signal != 0) {
+    throw Error(format("the build was killed by signal {}", result.signal), last_words(result.out),
+                result.signal == SIGKILL ? "if memory ran out, lower jobs" : "");
+  }
+  const std::string error = first.text(result.out, call.folder);
+  if (!failure.empty())
+    throw Error(format("{} {}", failure, result.exit_code), error, hint_for(error, call));
+  if (error.empty())
+    throw Error(format("the backend exited with {}, and printed nothing", result.exit_code));
+  throw Error(error, {}, hint_for(error, call));
 }
 
 void run_build_command(const BackendCall& call) {

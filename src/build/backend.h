@@ -1,6 +1,7 @@
 // A project's PEP 517 backend, or the command in its place, called in a staged copy.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct BackendCall {
   const Log& log;
   // For build-command.
   Placeholders cell_values;
+  // Gets the warnings of kernelwheel's own backend, which would else stay in the log.
+  std::function<void(const std::string&)> warn;
 };
 
 // What the backend needs besides the project's build requirements.

@@ -4,19 +4,22 @@
 #include <ctime>
 #include <memory>
 
+#include "base/disk.h"
 #include "base/scratch.h"
+#include "base/secrets.h"
 #include "base/text.h"
-#include "base/url.h"
 #include "build/backend.h"
 #include "build/cell_output.h"
 #include "build/cell_toolchain.h"
 #include "build/cell_variables.h"
 #include "build/cell_wheel.h"
+#include "build/first_error.h"
 #include "build/kept_build_folder.h"
 #include "build/own_backend.h"
 #include "build/profile.h"
 #include "build/wheel_test.h"
 #include "compile/injection.h"
+#include "toolchain/downloads.h"
 #include "toolchain/torch_installation.h"
 #include "toolchain/vendor.h"
 
@@ -47,11 +50,13 @@ class CellBuild {
         record_(result.record),
         work_(run.work_dir / result.cell),
         scratch_(work_ / "build"),
-        staged_root_(scratch_ / "source" / staged_name(run.source.root().filename())),
-        staged_project_(absolute_path(staged_root_ / run.source.project_folder())) {}
+        staged_root_(scratch_ / "source" / staged_name(run.source.root.filename())),
+        staged_project_(absolute_path(staged_root_ / run.source.project_folder)) {}
+  CellBuild(const CellBuild&) = delete;
+  CellBuild& operator=(const CellBuild&) = delete;
 
   void run() {
-    const FileLock work_lock = wait_for(work_ / "lock");
+    work_lock_ = wait_for(work_ / "lock");
     const FileLock output_lock = wait_for(result_.folder / log_name);
     if (is_up_to_date()) return;
     start_afresh();
@@ -65,8 +70,12 @@ class CellBuild {
     if (!equipped_.served.empty()) step("test served cells", &CellBuild::test_served_cells);
     publish(result_.folder, wheel_, cell_, record_);
     remember_variables(cell_, work_ / "variables");
-    remove_tree(scratch_);
+    clear_scratch();
     result_.status = CellResult::Status::built;
+  }
+
+  ~CellBuild() {
+    if (staged_) staged_->keep();
   }
 
  private:
@@ -76,7 +85,7 @@ class CellBuild {
   }
 
   bool is_up_to_date() {
-    record_.inputs = gather_inputs(equipped_, run_.planned.config(), run_.source_digest);
+    record_.inputs = gather_inputs(equipped_, run_.planned.config(), run_.source.digest);
     if (run_.force) return false;
     const Freshness freshness =
         check_freshness(result_.folder, cell_, record_.inputs, work_ / "variables");
@@ -91,6 +100,12 @@ class CellBuild {
   void start_afresh() {
     record_.started = std::time(nullptr);
     log_ = std::make_shared<Log>(result_.folder / log_name);
+    log_->secrets().learn(configured_variables(cell_.settings));
+    for (const auto& [name, values] : cell_.settings.config_settings) {
+      for (const std::string& value : values) log_->secrets().learn(name, value);
+    }
+    log_->secrets().learn(cell_.settings.test_command);
+    log_->limit_time("build-timeout", cell_.settings.build_timeout);
     remove_tree(scratch_);
     make_folders(scratch_ / "built");
     if (const fs::path& folder = cell_.settings.toolchains.build_dir; !folder.empty()) {
@@ -100,20 +115,38 @@ class CellBuild {
     }
   }
 
+  void clear_scratch() {
+    staged_.reset();
+    remove_tree(scratch_);
+  }
+
   void step(const std::string& name, void (CellBuild::*work)()) {
     run_.progress.begin_step(result_.cell, name, name == "compile" ? scratch_ / "launcher" : "");
-    log_->note("== " + name);
     const Stopwatch stopwatch;
     if (record_.step_seconds.empty()) record_.clock_start = stopwatch.start();
     try {
+      log_->note("== " + name);
       (this->*work)();
     } catch (const Error& error) {
-      const std::string where = format("the log is {}", log_->path());
-      const Error failure = error.within(format("{} failed in its {} step", result_.cell, name));
-      throw Error(failure.what(), failure.cause(),
-                  error.hint().empty() ? where : format("{}; {}", error.hint(), where));
+      throw failure_in(name, log_->overrun().value_or(error));
     }
     record_.step_seconds.emplace_back(name, stopwatch.seconds());
+  }
+
+  Error failure_in(const std::string& step, const Error& error) const {
+    const Error failure = error.within(format("{} failed in its {} step", result_.cell, step));
+    std::string cause = failure.cause();
+    // Many programs say only that they could not write, or nothing.
+    for (const fs::path& folder : {scratch_, temp_->path(), result_.folder}) {
+      if (!tells_of_full_disk(cause) && is_disk_full(folder))
+        cause += format("\nNo space left on device, at {}", folder);
+    }
+    std::vector<std::string> hints;
+    if (!error.hint().empty()) hints.push_back(error.hint());
+    if (tells_of_full_disk(cause)) hints.emplace_back("`kernelwheel cache prune` frees the disk");
+    hints.push_back(format("the log is {}", log_->path()));
+    const SecretFilter& secrets = log_->secrets();
+    return Error(failure.what(), secrets.hide(cause), secrets.hide(join(hints, "; ")));
   }
 
   void prepare_environment() {
@@ -125,7 +158,7 @@ class CellBuild {
       // Without ninja, torch compiles one file at a time.
       if (cell_.torch) requirements.emplace_back("ninja");
       uv_.emplace(equipped_.uv, configured_variables(cell_.settings), cell_.settings.download_dir,
-                  *log_);
+                  run_.cache_dir, *log_);
       EnvironmentRequest request{work_ / "env", equipped_.python, cell_.torch, cell_.torch_index,
                                  requirements};
       if (equipped_.earlier) request.constraints = equipped_.earlier->constraints();
@@ -135,7 +168,7 @@ class CellBuild {
       interpreter_ = environment_->interpreter();
       record_.tools["uv"] = uv_->version();
       record_.index_url =
-          hide_credentials(cell_.torch_index.empty() ? uv_->default_index() : cell_.torch_index);
+          hide_secrets(cell_.torch_index.empty() ? uv_->default_index() : cell_.torch_index);
     }
     record_.tools["python"] = interpreter_.full_version();
     if (const auto image = own_variable("KERNELWHEEL_CONTAINER_IMAGE"))
@@ -152,7 +185,12 @@ class CellBuild {
   void examine_packages() {
     const InstalledPackages packages = list_packages(interpreter_.import_path);
     record_.packages.clear();
-    for (const auto& [name, package] : packages) record_.packages[name] = package.version.str();
+    std::vector<std::string> names;
+    for (const auto& [name, package] : packages) {
+      record_.packages[name] = package.version.str();
+      names.push_back(name);
+    }
+    mark_downloads_as_used(run_.cache_dir, names);
     site_packages_ = interpreter_.site_packages;
     if (!cell_.torch) return;
     const TorchInstallation torch = find_torch(packages).value();
@@ -162,8 +200,7 @@ class CellBuild {
   }
 
   void stage_source() {
-    // Of the copy, in case the source was edited since it was hashed.
-    record_.inputs["source"] = run_.source.stage(staged_root_).hex();
+    staged_.emplace(run_.staging, staged_root_, scratch_ / "changes");
     if (!equipped_.earlier) return;
     for (const std::string& text : equipped_.earlier->differences(record_.tools, record_.inputs))
       warn(text);
@@ -198,8 +235,9 @@ class CellBuild {
          .slots = run_.work_dir / "slots" / allocation_name(),
          .jobs = run_.jobs},
         variables);
-    provide_own_backend(run_.planned.project(), cell_, scratch_ / "backend", temp_->path(),
-                        variables);
+    provide_own_backend(run_.planned.project(),
+                        run_.planned.saved_config(run_.source.plan_inputs()), cell_,
+                        scratch_ / "backend", temp_->path(), variables);
     return {run_.planned.project(),
             backend_settings_,
             staged_project_,
@@ -207,7 +245,8 @@ class CellBuild {
             variables,
             scratch_ / "built",
             *log_,
-            placeholders_of(cell_)};
+            placeholders_of(cell_),
+            [this](const std::string& warning) { warn(warning); }};
   }
 
   fs::path build_folder() const { return kept_ ? kept_->build() : temp_->path() / "build"; }
@@ -228,6 +267,7 @@ class CellBuild {
       warn("there is no profile, as neither CMake nor ninja left one");
     }
     record_.compiles = read_tally(scratch_ / "launcher");
+    for (auto& unit : record_.compiles.units) unit.reason = log_->secrets().hide(unit.reason);
     if (record_.compiles.units.empty()) {
       warn(
           "no compile was seen; the build may have downloaded a prebuilt wheel, or have called a "
@@ -248,6 +288,7 @@ class CellBuild {
   void check() { check_cell_wheel(cell_wheel(), record_.warnings); }
 
   void test() {
+    log_->limit_time("test-timeout", cell_.settings.test_timeout);
     const TestOutcome outcome = test_wheel(
         {equipped_, wheel_, staged_project_, scratch_ / "test", interpreter_, site_packages_,
          environment_ ? &*environment_ : nullptr, cell_variables(), *log_});
@@ -273,8 +314,9 @@ class CellBuild {
   }
 
   void test_wheel_of(const CellBuild& builder) {
-    const FileLock work_lock = FileLock::acquire(work_ / "lock");
+    work_lock_ = FileLock::acquire(work_ / "lock");
     log_ = builder.log_;
+    log_->limit_time("test-timeout", cell_.settings.test_timeout);
     wheel_ = builder.wheel_;
     remove_tree(scratch_);
     make_folders(scratch_);
@@ -282,12 +324,14 @@ class CellBuild {
     prepare_environment();
     stage_source();
     test();
-    remove_tree(scratch_);
+    clear_scratch();
   }
 
   void warn(const std::string& warning) {
-    log_->note("warning: " + warning);
-    record_.warnings.push_back(warning);
+    const std::string shown = log_->secrets().hide(warning);
+    if (std::ranges::count(record_.warnings, shown) > 0) return;
+    log_->note("warning: " + shown);
+    record_.warnings.push_back(shown);
   }
 
   const Run& run_;
@@ -302,9 +346,11 @@ class CellBuild {
   const fs::path staged_root_;
   const fs::path staged_project_;
 
+  std::optional<FileLock> work_lock_;
   std::shared_ptr<Log> log_;
   std::optional<KeptBuildFolder> kept_;
   std::optional<Scratch> temp_;
+  std::optional<StagedSource> staged_;
   std::optional<Uv> uv_;
   std::optional<Environment> environment_;
   // The cell's, with those that its toolchain and its build folder add.

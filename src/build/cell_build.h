@@ -4,15 +4,15 @@
 #include "build/cell_result.h"
 #include "build/planned_project.h"
 #include "build/progress.h"
-#include "build/source_tree.h"
+#include "build/staging.h"
 
 namespace kw {
 
 // What the cells of one run share.
 struct Run {
   const PlannedProject& planned;
-  const SourceTree& source;
-  std::string source_digest;
+  const Snapshot& source;
+  Staging& staging;
   fs::path cache_dir;
   // This project's part of the work folder.
   fs::path work_dir;

@@ -66,7 +66,7 @@ void check_cell_wheel(const CellWheel& wheel, std::vector<std::string>& warnings
                                                        finding.code == "libpython-linked");
     if (finding.severity == Severity::error && !is_expected) {
       errors.push_back(text);
-    } else if (finding.severity != Severity::note) {
+    } else if (finding.severity != Severity::note || finding.code == "setting-unmatched") {
       wheel.log.note("warning: " + text);
       warnings.push_back(text);
     }

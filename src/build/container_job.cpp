@@ -9,6 +9,7 @@
 #include "build/cell_variables.h"
 #include "build/container_config.h"
 #include "build/job_files.h"
+#include "build/work_folder.h"
 #include "compile/settings.h"
 #include "toolchain/container_uv.h"
 #include "toolchain/container_variables.h"
@@ -24,6 +25,7 @@ constexpr const char* own_variables[] = {"CMAKE_ARGS",
                                          "KERNELWHEEL_CACHE_TEAM",
                                          "KERNELWHEEL_CACHE_TEAM_PASSWORD",
                                          "KERNELWHEEL_CACHE_TEAM_READ_ONLY",
+                                         "KERNELWHEEL_CACHE_TEAM_TIMEOUT",
                                          cc::verify_variable,
                                          cc::keep_bindings_variable};
 
@@ -32,11 +34,12 @@ fs::path real(const fs::path& path) {
   return path.empty() ? path : fs::weakly_canonical(path);
 }
 
-std::string as_glob(const fs::path& path) {
-  std::string glob;
-  for (const char c : path.native())
-    glob += contains("*?[\\", {&c, 1}) ? format("\\{}", c) : std::string(1, c);
-  return glob;
+bool has_reachable_folder(const cc::TeamSettings& team) {
+  try {
+    return !team.folder.empty() && cc::open_team_cache(team);
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 class Relay : public ProgressListener {
@@ -65,7 +68,7 @@ class ContainerJob {
       : run_(run),
         cell_(cell),
         log_(log),
-        origin_(real(run.planned.origin())),
+        origin_(run.source.origin),
         folders_(run),
         container_(engine, folders_.sessions),
         request_{.image = image, .options = cell.settings.container.options} {}
@@ -110,18 +113,15 @@ class ContainerJob {
     const Settings& settings = cell_.settings;
     std::vector<Mount>& mounts = request_.mounts;
     mounts.insert(mounts.end(), settings.container.mounts.begin(), settings.container.mounts.end());
-    for (const Mount& mount : run_.source.mounts()) {
-      // The job unpacks an sdist for itself.
-      if (!run_.planned.is_sdist() || !is_within(mount.source, run_.source.root()))
-        mounts.push_back(mount);
+    mounts.push_back({run_.source.folder, run_.source.folder});
+    for (const fs::path& original : run_.source.originals) {
+      if (!run_.planned.is_sdist() && fs::exists(original)) mounts.push_back({original, original});
     }
-    mounts.push_back({origin_, origin_});
     const fs::path record = real(settings.toolchains.from_record);
     if (fs::exists(record)) mounts.push_back({record, record});
 
-    const auto team = cc::team_settings();
-    const fs::path team_folder = team ? team->folder : fs::path();
-    if (is_folder(team_folder)) mounts.push_back({team_folder, team_folder, !team->read_only});
+    if (const auto team = cc::team_settings(); team && has_reachable_folder(*team))
+      mounts.push_back({team->folder, team->folder, !team->read_only});
     for (const fs::path& folder :
          {real(run_.cache_dir), run_.work_dir.parent_path(), real(settings.out) / cell_.name(),
           real(downloads()), real(settings.toolchains.build_dir)}) {
@@ -187,17 +187,8 @@ class ContainerJob {
     set("overlay", cell_.settings.overlay.folder);
     set("build-dir", cell_.settings.toolchains.build_dir);
     set("from-record", cell_.settings.toolchains.from_record);
-    // The image may lack the git that found it.
-    if (!run_.planned.is_sdist() && run_.source.is_bounded())
-      set("source-root", run_.source.root());
-    Value excluded{.kind = Value::Kind::list, .key = "source-exclude"};
-    for (const std::string& glob : cell_.settings.source_exclude)
-      excluded.items.push_back({.text = glob});
-    for (const fs::path& path : run_.source.own_paths())
-      excluded.items.push_back({.text = as_glob(path)});
-    values.push_back(excluded);
 
-    write_job_order(container_.folder() / "job", {{cell_.name()}, run_.jobs});
+    write_job_order(container_.folder() / "job", {{cell_.name()}, run_.jobs, run_.source.folder});
     request_.argv = {"kernelwheel",
                      "build",
                      origin_,
@@ -260,7 +251,7 @@ ContainerFolders::ContainerFolders(const Run& run)
     : builder(run.cache_dir / "builder"),
       sessions(run.work_dir.parent_path() / "containers/sessions"),
       work(run.work_dir.parent_path() / "containers/work"),
-      project_work(work / run.work_dir.filename()),
+      project_work(container_work_folder(run.work_dir)),
       downloads(run.work_dir.parent_path() / "containers/downloads") {}
 
 CellResult run_container_job(const Run& run, const Cell& cell, const ContainerEngine& engine,

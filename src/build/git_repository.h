@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
-#include "base/variables.h"
+#include "build/source_pack.h"
 
 namespace kw {
 
@@ -22,20 +21,29 @@ class GitRepository {
   const std::vector<std::string>& tracked() const { return tracked_; }
   // Changes with all that a version is made from: the commit, the branch, tags and the index.
   const std::string& state() const { return state_; }
-  void forget_state() { state_.clear(); }
-  // Those that git reads, which may lie outside the top: a worktree's, and borrowed objects.
-  std::vector<fs::path> folders() const;
+  // Whether that is no longer so.
+  bool has_moved() const;
+  // Its own, then those that it borrows from.
+  std::vector<fs::path> object_folders() const;
 
-  // Makes `folder`, which holds a copy of the files, a checkout of the same commit. It borrows the
-  // objects. Tracked files in `masked` were not copied as they are, and must not make it dirty.
-  void twin_at(const fs::path& folder, const std::vector<std::string>& masked) const;
+  // Adds the .git that makes `folder` of the pack a checkout of the same commit, with its objects
+  // in `objects`. Tracked files in `masked` are not packed as they are, and must not make it dirty.
+  void pack_twin(PackWriter& pack, const fs::path& folder, const std::vector<fs::path>& objects,
+                 const std::vector<std::string>& masked) const;
 
  private:
+  std::string state_with(const std::string& index) const;
+
   fs::path top_;
   fs::path git_dir_;
   fs::path common_dir_;
   std::vector<std::string> tracked_;
   std::string state_;
 };
+
+// Completes a twin that was unpacked, or that of a submodule.
+void settle_twin(const fs::path& folder);
+// For a twin that outlives `objects`: it borrows the original's from now on.
+void return_twin_to_original(const fs::path& folder);
 
 }  // namespace kw

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/read_json.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/url.h"
 
@@ -29,8 +30,8 @@ void append(const fs::path& path, const Json& event) {
 }
 
 Json error_json(const Error& error) {
-  return Json::array({hide_credentials(error.what()), hide_credentials(error.cause()),
-                      hide_credentials(error.hint())});
+  return Json::array(
+      {hide_secrets(error.what()), hide_secrets(error.cause()), hide_secrets(error.hint())});
 }
 
 Error error_of(const Json& json) {
@@ -90,7 +91,10 @@ CellResult result_of(const Json& json) {
 
 void write_job_order(const fs::path& stem, const JobOrder& order) {
   write_file(order_path(stem),
-             dump_json({{"schema", 1}, {"cells", order.cells}, {"jobs", order.jobs}}));
+             dump_json({{"schema", 2},
+                        {"cells", order.cells},
+                        {"jobs", order.jobs},
+                        {"snapshot", percent_encoded(order.snapshot.native(), "/")}}));
   write_file(events_path(stem), "");
 }
 
@@ -101,9 +105,10 @@ JobOrder read_job_order(const fs::path& stem) {
   if (!text) throw Error(failure, "this machine has no such file", hint);
   try {
     const Json json = parse_json(*text);
-    if (json.at("schema") != 1) throw Error(failure, "it has a newer format", hint);
+    if (json.at("schema") != 2) throw Error(failure, "it has another format", hint);
     return {json.at("cells").get<std::vector<std::string>>(),
-            whole_number_as<unsigned>(json.at("jobs"))};
+            whole_number_as<unsigned>(json.at("jobs")),
+            percent_decoded(json.at("snapshot").get<std::string>())};
   } catch (const Json::exception& error) {
     throw Error(failure, error.what(), hint);
   }

@@ -1,9 +1,10 @@
 // The files through which a build and one of its jobs on another machine talk. They hold no setting
 // and no variable, as those may be secret.
 //
-// Format 1. STEM.json is the order: {"schema": 1, "cells": [NAME...], "jobs": N}. STEM.events has
-// one JSON object a line, appended by the job. Its "event" is "step", "line", "result" (how a cell
-// ended) or "refusal" (why no cell could start). A line without its newline does not count yet.
+// Format 2. STEM.json is the order: {"schema": 2, "cells": [NAME...], "jobs": N, "snapshot": PATH},
+// with the path percent-encoded. STEM.events has one JSON object a line, appended by the job. Its
+// "event" is "step", "line", "result" (how a cell ended) or "refusal" (why no cell could start). A
+// line without its newline does not count yet.
 #pragma once
 
 #include <optional>
@@ -19,6 +20,8 @@ struct JobOrder {
   std::vector<std::string> cells;
   // Compiles at a time.
   unsigned jobs = 1;
+  // The folder of the source's snapshot.
+  fs::path snapshot;
 };
 
 // Also starts the events, so that no network file system remembers them as missing.

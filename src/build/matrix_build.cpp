@@ -9,11 +9,10 @@
 #include "build/container_cells.h"
 #include "build/report.h"
 #include "build/settings_summary.h"
+#include "build/work_folder.h"
 
 namespace kw {
 namespace {
-
-constexpr std::uint64_t suspicious_source_size = 2'000'000'000;
 
 // The project is staged, so its own path is free; these folders end up on command lines.
 void require_usable_path(const fs::path& folder, const char* key, const std::vector<Cell>& cells) {
@@ -35,7 +34,7 @@ void require_usable_path(const fs::path& folder, const char* key, const std::vec
 }  // namespace
 
 std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force,
-                                     ProgressListener* listener) {
+                                     const OuterRun* outer) {
   // A container's run has only what the run outside has printed already.
   if (!own_variable("KERNELWHEEL_CONTAINER_IMAGE"))
     print(Stream::err, summarise_settings(planned.config(), planned.plan().cells));
@@ -46,38 +45,28 @@ std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force,
   for (const Cell& cell : planned.plan().cells)
     (cell.settings.container.is_wanted() ? contained : here).push_back(cell);
   ContainerCells containers(contained, planned.is_sdist() ? fs::current_path() : planned.origin());
+  require_usable_path(settings.work_folder(), "work-dir", planned.plan().cells);
+
+  const WorkFolder work(
+      settings, outer != nullptr ? outer->snapshot.origin : fs::canonical(planned.origin()));
+  std::optional<Scratch> snapshot_folder;
+  const Snapshot source =
+      outer != nullptr
+          ? outer->snapshot
+          : Snapshot::take(planned, snapshot_folder.emplace(work.path()).path(), {work.path()});
+  Staging staging(source, settings, here.size(), work.path());
+
   std::vector<EquippedCell> cells;
   if (!here.empty()) cells = equip_cells(here, skipped);
-  const fs::path cache_dir = settings.cache_folder();
-  const fs::path work_dir =
-      fs::weakly_canonical(settings.work_dir.empty() ? cache_dir / "work" : settings.work_dir);
-  require_usable_path(work_dir, "work-dir", planned.plan().cells);
-
   print(Stream::err, plan_remarks(planned.plan()));
   for (const LeftOut& cell : skipped)
     print(Stream::err, format("{}: skipped, as {}\n", cell.cell, cell.reason));
 
-  const std::string project_id =
-      sha256(fs::canonical(planned.origin()).native()).hex().substr(0, 12);
-  const SourceTree source(
-      {.project = planned.project().folder,
-       .root = settings.source_root,
-       .is_sealed = planned.is_sdist(),
-       .own_folders = {settings.out, cache_dir, work_dir, work_dir / project_id,
-                       settings.download_dir, settings.temp_dir, settings.toolchains.build_dir},
-       .exclude_globs = settings.source_exclude,
-       .overlay = settings.overlay});
-  if (source.untracked_size() > suspicious_source_size) {
-    print_warning(
-        format("each cell copies {} of untracked files from {}; source-exclude leaves folders out",
-               format_size(source.untracked_size()), source.root()));
-  }
-
   const unsigned jobs = settings.jobs > 0 ? settings.jobs : cpu_count();
   const std::size_t count = cells.size() + contained.size();
-  Progress progress(count, listener);
-  const Run run{planned, source,  source.digest().hex(), cache_dir, work_dir / project_id, jobs,
-                force,   progress};
+  Progress progress(count, outer != nullptr ? outer->listener : nullptr);
+  const Run run{planned,     source, staging, settings.cache_folder(),
+                work.path(), jobs,   force,   progress};
   containers.begin(run);
   std::vector<CellResult> results(count);
   // More cells than jobs, since a cell mostly waits for compiles that another has begun. The

@@ -6,11 +6,18 @@
 #include "build/cell_result.h"
 #include "build/planned_project.h"
 #include "build/progress.h"
+#include "build/snapshot.h"
 
 namespace kw {
 
+// For a job of another run: that run's snapshot, and who follows the job.
+struct OuterRun {
+  Snapshot snapshot;
+  ProgressListener* listener = nullptr;
+};
+
 // Throws only before any cell has started. A failed cell neither stops nor touches the others.
 std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force,
-                                     ProgressListener* listener = nullptr);
+                                     const OuterRun* outer = nullptr);
 
 }  // namespace kw

@@ -22,8 +22,8 @@ Variables with_vendor_toolkit(const EquippedCell& equipped, Variables variables)
   return variables;
 }
 
-void provide_own_backend(const Project& project, const Cell& cell, const fs::path& folder,
-                         const fs::path& temp, Variables& variables) {
+void provide_own_backend(const Project& project, const fs::path& config_file, const Cell& cell,
+                         const fs::path& folder, const fs::path& temp, Variables& variables) {
   if (!project.own_requirement && !project.uses_own_backend()) return;
   // As `pip install --target` would lay it out.
   for (const EmbeddedFile& file : embedded_files()) {
@@ -37,8 +37,8 @@ void provide_own_backend(const Project& project, const Cell& cell, const fs::pat
   if (!variables.get(build_dir_variable)) variables.set(build_dir_variable, temp / "build");
   // The script that runs `kernelwheel cc` with this cell's settings.
   variables.set(backend_launcher_variable, variables.get("CMAKE_CXX_COMPILER_LAUNCHER").value());
-  if (!project.config_file.empty() && cell.settings.backend.declared)
-    variables.set(backend_config_variable, project.config_file);
+  if (!config_file.empty() && cell.settings.backend.declared)
+    variables.set(backend_config_variable, config_file);
 }
 
 }  // namespace kw

@@ -1,38 +1,16 @@
 #include "build/planned_project.h"
 
-#include <cerrno>
-
-#include "base/process.h"
 #include "base/program.h"
 #include "base/text.h"
 #include "build/cell_variables.h"
 #include "build/overlaid_project.h"
+#include "build/sdist.h"
 #include "toolchain/python.h"
 #include "toolchain/torch_installation.h"
 #include "toolchain/vendor.h"
 
 namespace kw {
 namespace {
-
-// tar refuses members that would land outside `folder`.
-fs::path unpack_sdist(const fs::path& sdist, const fs::path& folder) {
-  const ProcessResult result =
-      run_process({.argv = {"tar", "--extract", "--no-same-owner", "--no-same-permissions",
-                            "--force-local", "--file", sdist},
-                   .cwd = folder});
-  // Of a full disk, tar may say only that it wrote too few bytes.
-  if (!result.ok() && fs::space(folder).available < 65536) {
-    throw Error::system(format("cannot unpack {} into {}", sdist, folder), ENOSPC);
-  }
-  const std::vector<fs::path> entries = list_folder(folder);
-  if (!result.ok() || entries.size() != 1 || !fs::is_directory(fs::symlink_status(entries[0]))) {
-    throw Error(format("{} is not a readable sdist", sdist),
-                result.ok() ? "it does not hold exactly one top-level folder"
-                            : split(trim(result.err), '\n')[0],
-                "name a .tar.gz sdist, or the project's folder");
-  }
-  return entries[0];
-}
 
 GivenEnvironment examine_environment(const std::string& python) {
   Interpreter interpreter;
@@ -77,27 +55,88 @@ void require_own_version(const Project& project) {
 
 PlannedProject::PlannedProject(const PlanRequest& request)
     : origin_(absolute_path(request.project)) {
+  if (request.saved_inputs.empty()) {
+    read_original(request);
+  } else {
+    read_saved(request);
+  }
+  require_own_version(project_);
+  plan_ = make_plan(config_, project_, examine_host(config_.settings(), request.environments),
+                    request.only);
+}
+
+void PlannedProject::note_input(const fs::path& name, const fs::path& file) {
+  inputs_.push_back({name, file, file_identity(file)});
+}
+
+void PlannedProject::read_original(const PlanRequest& request) {
   fs::path folder = origin_;
   if (is_file(origin_) && (origin_.extension() == ".toml" || origin_.filename() == "setup.py")) {
     throw Error::usage(format("{} is a file of a project", request.project), {},
                        "name the project's folder; a config file goes to --config");
   }
-  if (is_file(origin_)) {
+  is_sdist_ = is_file(origin_);
+  if (is_sdist_) {
     folder = unpack_sdist(origin_, unpacked_.emplace().path());
   } else if (!is_folder(origin_)) {
     throw Error::usage(format("there is no project at {}", request.project), {},
                        "name a folder or an sdist");
   }
+  const fs::path& file = request.config_file;
+  for (const char* name : {"pyproject.toml", "kernelwheel.toml"})
+    note_input(fs::path("source") / name, folder / name);
+  if (!file.empty()) note_input("config" / file.filename(), file);
   config_ = Config::load({.project = folder,
-                          .relative_to = is_sdist() ? fs::current_path() : folder,
-                          .file = request.config_file,
+                          .relative_to = is_sdist_ && file.empty() ? fs::current_path() : "",
+                          .file = file,
                           .variables = Variables::inherited(),
                           .flags = request.flags});
-  project_ = load_overlaid_project(folder, config_.settings().overlay);
-  require_own_version(project_);
-  if (!request.config_file.empty()) project_.config_file = absolute_path(request.config_file);
-  plan_ = make_plan(config_, project_, examine_host(config_.settings(), request.environments),
-                    request.only);
+  const OverlaySettings& overlay = config_.settings().overlay;
+  for (const char* name : {"pyproject.toml", "setup.py", "CMakeLists.txt"}) {
+    const bool is_overlaid = !overlay.folder.empty() && is_file(overlay.folder / name);
+    note_input(fs::path("project") / name, (is_overlaid ? overlay.folder : folder) / name);
+  }
+  try {
+    project_ = load_overlaid_project(folder, overlay);
+  } catch (const Error& error) {
+    if (!is_sdist_) throw;
+    // The unpacked folder will be gone.
+    throw error.replacing(folder.native(), request.project.native());
+  }
+  if (!file.empty()) project_.config_file = absolute_path(file);
+}
+
+void PlannedProject::read_saved(const PlanRequest& request) {
+  const fs::path& saved = request.saved_inputs;
+  is_sdist_ = is_file(saved / "sdist");
+  fs::path file = request.config_file;
+  fs::path start = is_sdist_ ? fs::current_path() : origin_;
+  if (!file.empty()) start = absolute_path(file).parent_path();
+  if (!file.empty() && !request.has_own_config) file = saved / "config" / file.filename();
+  config_ = Config::load({.project = saved / "source",
+                          .relative_to = start,
+                          .file = file,
+                          .variables = Variables::inherited(),
+                          .flags = request.flags});
+  // With a build command, it need not be a Python project.
+  if (is_file(saved / "project/pyproject.toml") || is_file(saved / "project/setup.py"))
+    project_ = Project::load(saved / "project");
+  project_.config_file = file;
+}
+
+void PlannedProject::save_inputs(const fs::path& folder) const {
+  for (const Input& input : inputs_) {
+    if (is_file(input.file)) write_file(folder / input.name, read_file(input.file));
+    if (file_identity(input.file) == input.identity) continue;
+    throw Error(format("{} changed as the run began", input.file),
+                "the plan was made from its earlier text", "build again");
+  }
+  if (is_sdist_) write_file(folder / "sdist", "");
+}
+
+fs::path PlannedProject::saved_config(const fs::path& folder) const {
+  const fs::path& file = project_.config_file;
+  return file.empty() || inputs_.empty() ? file : folder / "config" / file.filename();
 }
 
 }  // namespace kw

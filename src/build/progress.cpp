@@ -83,11 +83,12 @@ void Progress::draw(const std::string& text) {
   if (!lines.empty()) lines.push_back(format("  {} of {} cells done", ended_, cell_count_));
 
   // A line that wrapped would throw the count off.
-  std::string screen = lines_drawn_ > 0 ? format("\x1b[{}F\x1b[J{}", lines_drawn_, text) : text;
+  const std::string erase = lines_drawn_ > 0 ? format("\x1b[{}F\x1b[J", lines_drawn_) : "";
+  std::string screen = text;
   for (const std::string& line : lines)
     screen += line.substr(0, terminal_width(Stream::err) - 1) + "\n";
   lines_drawn_ = lines.size();
-  print(Stream::err, screen);
+  print_verbatim(Stream::err, erase + fit_to_show(Stream::err, screen));
 }
 
 }  // namespace kw

@@ -6,9 +6,9 @@
 #include "base/json.h"
 #include "base/program.h"
 #include "base/read_json.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "build/report.h"
-#include "build/secrets.h"
 
 namespace kw {
 namespace {

@@ -7,10 +7,10 @@
 
 #include "base/json.h"
 #include "base/log.h"
+#include "base/secrets.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "base/url.h"
 #include "build/repeated_compiles.h"
 #include "model/cell_groups.h"
 
@@ -38,7 +38,7 @@ Row heading(Row names, bool colour) {
 std::string torch_source(const Cell& cell) {
   if (!cell.torch) return "-";
   if (!cell.environment.empty()) return cell.environment;
-  return cell.torch_index.empty() ? "the default index" : hide_credentials(cell.torch_index);
+  return cell.torch_index.empty() ? "the default index" : hide_secrets(cell.torch_index);
 }
 
 std::string or_dash(const std::string& text) {
@@ -65,7 +65,7 @@ Json cell_json(const Cell& cell) {
           {"gpu_arch_is_default", cell.gpu_archs_are_default},
           {"label", cell.label},
           {"platform", or_null(cell.settings.platform.value_or(""))},
-          {"torch_index", or_null(hide_credentials(cell.torch_index))},
+          {"torch_index", or_null(hide_secrets(cell.torch_index))},
           {"env", or_null(cell.environment)},
           {"also_serves", cell.served_names()}};
 }
@@ -88,16 +88,25 @@ std::string plan_text(const Plan& plan, bool colour) {
 }
 
 std::string plan_json(const Plan& plan) {
-  Json json = {
-      {"schema", 1}, {"cells", Json::array()}, {"left_out", Json::array()}, {"notes", plan.notes}};
+  Json json = {{"schema", 1},
+               {"cells", Json::array()},
+               {"left_out", Json::array()},
+               {"notes", plan.notes},
+               {"warnings", plan.warnings}};
   for (const Cell& cell : plan.cells) json["cells"].push_back(cell_json(cell));
   for (const LeftOut& cell : plan.left_out)
     json["left_out"].push_back({{"name", cell.cell}, {"reason", cell.reason}});
   return dump_json(json);
 }
 
-std::string plan_remarks(const Plan& plan) {
+std::string plan_warnings(const Plan& plan) {
   std::string text;
+  for (const std::string& warning : plan.warnings) text += format("warning: {}\n", warning);
+  return text;
+}
+
+std::string plan_remarks(const Plan& plan) {
+  std::string text = plan_warnings(plan);
   for (const std::string& note : plan.notes) text += format("note: {}\n", note);
   for (const LeftOut& cell : plan.left_out)
     text += format("{}: left out, as {}\n", cell.cell, cell.reason);

@@ -14,6 +14,8 @@ std::string plan_text(const Plan& plan, bool colour);
 std::string plan_json(const Plan& plan);
 // Its notes and the cells that it leaves out, a line each, for stderr.
 std::string plan_remarks(const Plan& plan);
+// Only those about settings that have no effect.
+std::string plan_warnings(const Plan& plan);
 // One line for `strategy.matrix` of GitHub Actions, with a job for each group of cells.
 std::string github_matrix(const Plan& plan);
 

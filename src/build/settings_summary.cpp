@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "build/cell_variables.h"
-#include "build/secrets.h"
 #include "toolchain/pip_settings.h"
 
 namespace kw {

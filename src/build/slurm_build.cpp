@@ -1,17 +1,18 @@
 #include "build/slurm_build.h"
 
 #include <algorithm>
-#include <set>
 #include <thread>
 
 #include "base/log.h"
 #include "base/program.h"
+#include "base/scratch.h"
+#include "base/secrets.h"
 #include "base/sha256.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "base/url.h"
 #include "build/job_files.h"
 #include "build/report.h"
+#include "build/snapshot.h"
 #include "model/cell_groups.h"
 #include "toolchain/slurm.h"
 
@@ -74,7 +75,7 @@ Error lost_error(const Job& job, const std::string& how) {
   if (!log) hint = "it wrote no log; all nodes must see the project, the output and kernelwheel";
   if (contains(how, "OUT_OF_MEMORY")) hint = "raise slurm-memory; " + hint;
   if (contains(how, "TIMEOUT")) hint = "raise --time in slurm-options; " + hint;
-  return Error(how, lines.empty() ? "" : hide_credentials(lines.back()), hint);
+  return Error(how, lines.empty() ? "" : hide_secrets(lines.back()), hint);
 }
 
 class SlurmBuild : private ProgressListener {
@@ -85,6 +86,8 @@ class SlurmBuild : private ProgressListener {
         cluster_(settings_.cluster),
         variables_(variables),
         folder_(settings_.out / ".slurm"),
+        snapshot_folder_(folder_),
+        snapshot_(Snapshot::take(planned, snapshot_folder_.path(), {})),
         lock_(wait_for_other_run(folder_ / "lock")),
         slurm_("kernelwheel-" + sha256(fs::canonical(folder_).native()).hex().substr(0, 12), lock_),
         arrays_(remove_earlier_arrays(folder_)),
@@ -131,7 +134,7 @@ class SlurmBuild : private ProgressListener {
     const fs::path folder = folder_ / std::to_string(++arrays_);
     const unsigned compiles = settings_.jobs > 0 ? std::min(settings_.jobs, cpus()) : cpus();
     for (std::size_t i = 0; i < works.size(); ++i)
-      write_job_order(folder / std::to_string(i), {works[i].cells, compiles});
+      write_job_order(folder / std::to_string(i), {works[i].cells, compiles, snapshot_.folder});
     write_file(folder / "job.sh", job_script(folder));
     const std::string array =
         slurm_.submit(sbatch_options(folder, works.size()), folder / "job.sh", variables_);
@@ -259,6 +262,9 @@ class SlurmBuild : private ProgressListener {
   const ClusterSettings& cluster_;
   const Variables& variables_;
   const fs::path folder_;
+  // Here, as all nodes see the output folder.
+  const Scratch snapshot_folder_;
+  const Snapshot snapshot_;
   const FileLock lock_;
   const SlurmJobs slurm_;
   std::uint64_t arrays_;
@@ -274,20 +280,6 @@ class SlurmBuild : private ProgressListener {
   bool is_silent_ = false;
 };
 
-// Each job reads the source when it starts, which may be hours after the first.
-void warn_of_mixed_sources(std::vector<CellResult>& results) {
-  std::set<std::string> sources;
-  for (const CellResult& result : results) {
-    if (!result.error && result.record.inputs.contains("source"))
-      sources.insert(result.record.inputs.at("source"));
-  }
-  if (sources.size() < 2) return;
-  const std::string warning =
-      "the source changed while the jobs ran, so the wheels differ in it; run the build again";
-  print_warning(warning);
-  for (CellResult& result : results) result.record.warnings.push_back(warning);
-}
-
 }  // namespace
 
 std::vector<CellResult> build_on_slurm(const PlannedProject& planned, const Variables& variables) {
@@ -297,9 +289,7 @@ std::vector<CellResult> build_on_slurm(const PlannedProject& planned, const Vari
                        "choose another with --out");
   }
   print(Stream::err, plan_remarks(planned.plan()));
-  std::vector<CellResult> results = SlurmBuild(planned, variables).run();
-  warn_of_mixed_sources(results);
-  return results;
+  return SlurmBuild(planned, variables).run();
 }
 
 }  // namespace kw

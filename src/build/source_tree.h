@@ -1,14 +1,16 @@
-// The files that a build may read: listed once, hashed, and copied for each cell.
+// The files that a build may read: which they are, and whether they have changed since.
 #pragma once
 
+#include <sys/stat.h>
+
+#include <array>
 #include <memory>
-#include <set>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
-#include "base/sha256.h"
+#include "base/path_globs.h"
 #include "build/git_repository.h"
-#include "model/container_settings.h"
 #include "model/overlay_settings.h"
 
 namespace kw {
@@ -31,59 +33,61 @@ struct SourceRequest {
 
 class SourceTree {
  public:
-  explicit SourceTree(SourceRequest request);
+  explicit SourceTree(SourceRequest request) : SourceTree(std::move(request), nullptr) {}
 
   const fs::path& root() const { return root_; }
-  // Whether all of the root is staged, and not only the project with what it names.
-  bool is_bounded() const { return is_bounded_; }
   // The project, relative to the root.
   fs::path project_folder() const { return request_.project.lexically_relative(root_); }
   // The bytes of the files that git does not track.
   std::uint64_t untracked_size() const { return untracked_size_; }
+  std::size_t size() const { return entries_.size(); }
+  // The folders and files that the walk started from, the overlay among them.
+  std::vector<fs::path> tops() const;
+  const std::vector<GitRepository>& repositories() const { return repositories_; }
+  // The files that the repository tracks, and that are not staged as they are.
+  std::vector<std::string> masked_in(const GitRepository& repository) const;
+  std::vector<std::string> unmatched_globs() const { return excluded_.unmatched(); }
 
-  // All that a container must see to stage the same files.
-  std::vector<Mount> mounts() const;
-  // What was left out for being this run's own, which a run in a container could not tell.
-  std::vector<fs::path> own_paths() const;
-
-  // Of the files' names, contents and modes, the state of git, the overlay and the build command.
-  Digest digest() const;
-  // Copies the root to `folder`, adds the overlay, and returns the digest of the copy.
-  Digest stage(const fs::path& folder) const;
+  // Adds the root, and then the overlay. Returns the digest of the files' names, contents and
+  // modes, the state of git, the overlay and the build command.
+  Digest pack(PackWriter& writer) const;
+  // A file, a folder or a checkout that is no longer as it was listed.
+  std::optional<fs::path> first_change() const;
 
  private:
+  // Changes with a file's contents, and with a folder's list of names.
+  using Stamp = std::array<std::int64_t, 4>;
+
   struct Entry {
-    enum class Kind { folder, file, link };
     fs::path path;
-    Kind kind;
+    PackEntry::Kind kind;
+    Stamp stamp;
     fs::path link_target;
   };
 
+  SourceTree(SourceRequest request, PathGlobs* outer_globs);
+
   void add_tree(const fs::path& path);
   void add(const fs::path& path);
-  void add_link(const fs::path& path);
-  void add_contents(const fs::path& folder);
+  void add_link(const fs::path& path, const struct stat& status);
+  void add_contents(const fs::path& path, const struct stat& status);
   void add_overlay();
-  bool is_excluded(const fs::path& path) const;
-  void copy_to(const fs::path& folder, bool replace) const;
-  void twin_repositories(const fs::path& folder) const;
-  Digest combined(const Digest& source, const std::optional<Digest>& overlay) const;
-  Digest digest_at(const fs::path& root) const;
+  bool is_excluded(const fs::path& path, bool is_a_folder);
+  // Of the files alone. The root goes to `place`.
+  Sha256 pack_at(PackWriter& writer, const fs::path& place, bool replaces) const;
 
   SourceRequest request_;
+  PathGlobs excluded_;
+  // In an overlay, the project's. Only its absolute ones apply.
+  PathGlobs* outer_globs_;
   fs::path root_;
-  bool is_bounded_ = false;
-  // The folders and files that the walk started from.
   std::vector<fs::path> trees_;
   std::vector<Entry> entries_;
   std::vector<GitRepository> repositories_;
   // Tracked files, and the folders above them.
-  std::set<std::string> tracked_;
+  std::unordered_set<std::string> tracked_;
   // Paths that are left out or overlaid, and links that are replaced by what they lead to.
-  std::set<fs::path> altered_;
-  std::vector<fs::path> own_paths_;
-  // What links lead to, at the paths that they spell.
-  std::vector<Mount> link_targets_;
+  std::unordered_set<std::string> altered_;
   std::unique_ptr<SourceTree> overlay_;
   // The targets of the links that the walk is inside.
   std::vector<fs::path> followed_;

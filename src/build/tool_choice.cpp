@@ -191,7 +191,8 @@ class ToolChoice {
 
   void add_target_libraries() {
     const auto make_uv = [&](const Log& log) {
-      return Uv(equipped_.uv, variables_, cell_.settings.download_dir, log);
+      return Uv(equipped_.uv, variables_, cell_.settings.download_dir,
+                cell_.settings.cache_folder(), log);
     };
     const auto& earlier = equipped_.earlier;
     const CudaTarget target = provide_cuda_target(

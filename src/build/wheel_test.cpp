@@ -2,17 +2,23 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
-#include "base/url.h"
 #include "build/first_error.h"
 
 namespace kw {
 namespace {
 
-// From an empty folder, so that nothing is imported from the source by accident.
+// From an empty folder, so that nothing is imported from the source by accident. The result's `out`
+// is only its first error.
 ProcessResult run(const WheelTest& test, const Variables& variables,
                   const std::vector<std::string>& argv) {
   make_folders(test.folder / "cwd");
-  return test.log.run({.argv = argv, .variables = variables, .cwd = test.folder / "cwd"});
+  FirstError first;
+  ProcessResult result = test.log.run({.argv = argv,
+                                       .variables = variables,
+                                       .cwd = test.folder / "cwd",
+                                       .on_output = [&](auto lines) { first.read(lines); }});
+  result.out = first.text(result.out, test.project);
+  return result;
 }
 
 void run_script(const WheelTest& test, const Variables& variables, const std::string& script,
@@ -20,7 +26,7 @@ void run_script(const WheelTest& test, const Variables& variables, const std::st
   arguments.insert(arguments.begin(),
                    {test.interpreter.executable, "-c", std::string(embedded_file(script))});
   const ProcessResult result = run(test, variables, arguments);
-  if (!result.ok()) throw Error(failure, first_error(result.out));
+  if (!result.ok()) throw Error(failure, result.out);
 }
 
 TestOutcome import_modules(const WheelTest& test, const Variables& variables,
@@ -58,8 +64,7 @@ void run_test_command(const WheelTest& test, const Variables& variables) {
   command = replace_all(command, "{wheel}", shell_quote(test.wheel.native()));
   const ProcessResult result = run(test, variables, {"/bin/sh", "-c", command});
   if (result.ok()) return;
-  throw Error(format("test-command exited with {}", result.exit_code),
-              hide_credentials(first_error(result.out)),
+  throw Error(format("test-command exited with {}", result.exit_code), result.out,
               result.exit_code == 127 ? "add the program's package to test-requires" : "");
 }
 
@@ -73,7 +78,7 @@ TestOutcome test_wheel(const WheelTest& test) {
   };
   if (test.environment != nullptr) {
     test.environment->with_wheel_installed(
-        test.wheel, test.equipped.cell.settings.test_requires,
+        test.wheel, test.equipped.cell.settings.test_requires, test.folder / "unpacked",
         [&] { try_out(test.variables, test.interpreter.site_packages); });
     return outcome;
   }

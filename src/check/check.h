@@ -103,7 +103,8 @@ struct WheelReport {
   // Empty for a wheel without device code, unless GPUs were asked for.
   std::vector<GpuVerdict> gpus;
   bool has_unread_device_code = false;
-  // It may run on a GPU without kernels in its libraries: by the config, or by its loose files.
+  // It may run on a GPU without kernels in its libraries: by the config, by its loose files, or
+  // as it has no libraries at all.
   bool may_have_other_kernels = false;
   // The major version of CUDA that its binaries link, if they link exactly one.
   std::optional<unsigned> cuda_major;

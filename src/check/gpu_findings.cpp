@@ -16,13 +16,14 @@ void add_once(Names& names, const std::string& name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);
 }
 
+bool is_named_by(const Names& globs, const DeviceUnit& unit) {
+  return matches_any(globs, unit_name(unit)) || matches_any(globs, function_name(unit.kernel));
+}
+
 Names undeclared_units(const LibraryCoverage& library, const CheckSettings& settings) {
   Names names;
   for (const DeviceUnit* unit : library.short_units) {
-    if (matches_any(settings.short_units, unit_name(*unit)) ||
-        matches_any(settings.short_units, function_name(unit->kernel))) {
-      continue;
-    }
+    if (is_named_by(settings.short_units, *unit)) continue;
     names.push_back(
         format("{} ({})", unit_name(*unit), join(kernel_targets({.units = {*unit}}), " ")));
   }
@@ -105,6 +106,28 @@ bool check_readable(const CheckedBinary& binary, Findings& findings) {
                                     "these are of an unknown kind: " + name_some(foreign)));
   }
   return findings.size() > before;
+}
+
+void check_declarations(const Contents& contents, const CheckSettings& settings,
+                        Findings& findings) {
+  const auto tell_unmatched = [&](const char* key, const Names& globs, const auto& matches) {
+    for (const std::string& glob : globs) {
+      const auto has_match = [&](const CheckedBinary& binary) { return matches(glob, binary); };
+      if (std::ranges::any_of(contents.binaries, has_match)) continue;
+      findings.push_back(
+          make_finding("setting-unmatched", "", format("{} \"{}\" matches nothing", key, glob)));
+    }
+  };
+  tell_unmatched("short-libraries", settings.short_libraries,
+                 [](const std::string& glob, const CheckedBinary& binary) {
+                   return matches_glob(glob, binary.member);
+                 });
+  tell_unmatched("short-units", settings.short_units,
+                 [](const std::string& glob, const CheckedBinary& binary) {
+                   return std::ranges::any_of(binary.code.units, [&](const DeviceUnit& unit) {
+                     return is_named_by({glob}, unit);
+                   });
+                 });
 }
 
 void check_library_gpus(const CheckedBinary& binary, const CheckRequest& request,

@@ -18,4 +18,8 @@ std::vector<Gpu> own_gpus(const DeviceCode& code);
 // The targets that hold kernels in any library.
 std::vector<std::string> wheel_targets(const Contents& contents);
 
+// The globs that declare short libraries and units.
+void check_declarations(const Contents& contents, const CheckSettings& settings,
+                        Findings& findings);
+
 }  // namespace kw

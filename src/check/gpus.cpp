@@ -133,7 +133,9 @@ void check_gpus(const Contents& contents, const CheckRequest& request, WheelRepo
   }
   const CheckSettings& settings = request.settings;
   report.may_have_other_kernels = settings.compiles_at_run_time || !loose.empty() ||
+                                  contents.binaries.empty() ||
                                   std::ranges::count(settings.ignore, "gpu-code-missing") != 0;
+  if (has_code) check_declarations(contents, settings, report.findings);
   if (!has_code && requested.empty()) return;
 
   const auto cuda = newest_cuda_major(contents);

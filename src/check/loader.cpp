@@ -1,6 +1,7 @@
 #include "check/loader.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/library_folders.h"
 #include "base/text.h"
@@ -211,8 +212,9 @@ std::deque<Loader::Arrival> Loader::map_objects(LoadAttempt& attempt) {
   };
   arrive(
       {attempt.root, nullptr, image.global.empty() ? std::vector<fs::path>() : interpreter_rpath_});
-  for (std::size_t i = 0; i < arrivals.size(); ++i) {
-    const auto& [object, member, inherited] = arrivals[i];
+  // The list grows as it is read.
+  for (std::size_t next = 0; next < arrivals.size();) {
+    const auto& [object, member, inherited] = arrivals[next++];
     const ElfFile& elf = object->elf();
     // DT_RPATH serves all that an object leads to. DT_RUNPATH serves it alone, and hides the rest.
     const std::vector<fs::path> own = run_path_of(*object);
@@ -299,12 +301,12 @@ LoadAttempt Loader::open(const ProcessImage& process, const SharedObject& root, 
     if (scope.insert(object).second) attempt.scope.push_back(object);
   }
   // Libraries are relocated before those that need them.
-  for (auto arrival = arrivals.rbegin(); arrival != arrivals.rend(); ++arrival) {
-    if (arrival->object->member != nullptr) {
-      if (!is_program) check_layout(*arrival, attempt);
-      bind_symbols(*arrival, scope, attempt);
+  for (const Arrival& arrival : arrivals | std::views::reverse) {
+    if (arrival.object->member != nullptr) {
+      if (!is_program) check_layout(arrival, attempt);
+      bind_symbols(arrival, scope, attempt);
     }
-    if (!is_program) allocate_static_tls(*arrival->object, arrival->member, attempt);
+    if (!is_program) allocate_static_tls(*arrival.object, arrival.member, attempt);
   }
   if (global) attempt.image.global = attempt.scope;
   return attempt;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "check/layout.h"
 #include "check/pypi_rules.h"
@@ -55,6 +56,16 @@ void check_identity(const Wheel& wheel, Findings& findings) {
     findings.push_back(make_finding("metadata-invalid", member,
                                     format("\"{}\" is not a range of Pythons", *python),
                                     Severity::warning));
+  }
+}
+
+void check_secrets(const Wheel& wheel, Findings& findings) {
+  for (const char* field : {"Requires-Dist", "Project-URL", "Home-page", "Download-URL"}) {
+    for (const std::string& value : wheel.metadata().all(field)) {
+      if (!has_url_secret(value)) continue;
+      findings.push_back(make_finding("metadata-secret", wheel.dist_info() + "/METADATA",
+                                      format("its {} holds a secret: {}", field, value)));
+    }
   }
 }
 
@@ -139,6 +150,7 @@ void check_required(const Contents& contents, const CheckRequest& request, Findi
 void check_packaging(const Contents& contents, const CheckRequest& request, Findings& findings) {
   check_file_name(*contents.wheel, findings);
   check_encoding(*contents.wheel, findings);
+  check_secrets(*contents.wheel, findings);
   check_identity(*contents.wheel, findings);
   check_wheel_file(contents, findings);
   check_record(contents, findings);

@@ -52,7 +52,7 @@ std::string labelled_url_fault(const std::string& value) {
   const std::string_view label = trim(std::string_view(value).substr(0, comma));
   if (label.empty() || comma == value.size()) return "is not a label, a comma and a URL";
   if (count_characters(label) > longest_url_label)
-    return format("has a label of over {} characters", longest_url_label);
+    return format("has a URL label of over {} characters", longest_url_label);
   return url_fault(std::string(trim(value.substr(comma + 1))));
 }
 
@@ -97,7 +97,8 @@ std::string classifier_fault(const std::string& value) {
 
 std::string requirement_fault(const std::string& value) {
   if (!is_strict_requirement(value)) return "is not a requirement";
-  return Requirement::try_parse(value)->url.empty() ? "" : "is by URL";
+  const Requirement requirement = Requirement::try_parse(value).value();
+  return requirement.url.empty() ? "" : format("requires {} by URL", requirement.name);
 }
 
 std::string pythons_fault(const std::string& value) {

@@ -19,7 +19,7 @@ int run_backend(const Arguments& arguments) {
   const BackendJob job = BackendJob::load(".", arguments.get("--python").value_or("python3"),
                                           arguments.all("--setting"));
   const fs::path folder = arguments.get("--out").value_or("dist");
-  print(Stream::out, run_hook(arguments.get("hook").value_or(""), job, folder) + "\n");
+  print_verbatim(Stream::out, run_hook(arguments.get("hook").value_or(""), job, folder) + "\n");
   return 0;
 }
 

@@ -28,11 +28,11 @@ std::vector<Option> cell_options() {
 }
 
 std::vector<CellResult> build_here(const PlannedProject& planned, const Arguments& arguments,
-                                   ProgressListener* listener = nullptr) {
+                                   const OuterRun* outer = nullptr) {
   const bool verify = arguments.has("--verify-cache");
   // The launchers inherit it through each backend.
   if (verify) setenv(cc::verify_variable, "1", 1);
-  return build_matrix(planned, verify || arguments.has("--force"), listener);
+  return build_matrix(planned, verify || arguments.has("--force"), outer);
 }
 
 // A job in a container has its arguments on its command line, and passes them as `own`.
@@ -43,8 +43,11 @@ std::vector<CellResult> build_as_job(const fs::path& stem, const Arguments* own 
     Arguments arguments = own != nullptr ? *own : take_job_arguments();
     arguments.add("--only", order.cells);
     arguments.add("--jobs", {std::to_string(order.jobs)});
-    std::vector<CellResult> results =
-        build_here(PlannedProject(plan_request(arguments)), arguments, &events);
+    const OuterRun outer{Snapshot::open(order.snapshot), &events};
+    PlanRequest request = plan_request(arguments);
+    request.saved_inputs = outer.snapshot.plan_inputs();
+    request.has_own_config = own != nullptr;
+    std::vector<CellResult> results = build_here(PlannedProject(request), arguments, &outer);
     for (const CellResult& result : results) {
       if (result.status == CellResult::Status::skipped) events.ended(result);
     }

@@ -29,7 +29,7 @@ int run_init(const Arguments& arguments) {
   const FirstConfig config = draft_first_config(project, examine_host());
   for (const std::string& note : config.notes) print_warning(note);
   if (arguments.has("--print")) {
-    print(Stream::out, config.text);
+    print_verbatim(Stream::out, config.text);
     return 0;
   }
   const fs::path path = project.folder / "kernelwheel.toml";

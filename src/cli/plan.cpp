@@ -27,6 +27,7 @@ int run_plan(const Arguments& arguments) {
     print(Stream::err, plan_remarks(plan));
     print(Stream::out, github_matrix(plan));
   } else {
+    print(Stream::err, plan_warnings(plan));
     print(Stream::out,
           name == "json" ? plan_json(plan) : plan_text(plan, uses_colour(Stream::out)));
   }

@@ -48,13 +48,15 @@ int run_select(const Arguments& arguments) {
   const SelectRequest request = read_request(arguments);
   const Selection selection = select_wheel(request);
   if (arguments.has("--json")) {
-    print(Stream::out, selection_json(request.target, selection));
+    print_verbatim(Stream::out, escape_controls(selection_json(request.target, selection)));
     return selection.wheel ? 0 : 1;
   }
   if (!selection.wheel) throw selection_error(request.target, selection);
   print(Stream::err, format("{} fits {}\n", selection.wheel->name, request.target.describe()));
   for (const std::string& warning : selection.warnings) print_warning(warning);
-  for (const Words& words : selection.commands) print(Stream::out, format_command(words) + "\n");
+  // These are run as they are, so an index's address must be whole.
+  for (const Words& words : selection.commands)
+    print_verbatim(Stream::out, escape_controls(format_command(words)) + "\n");
   return 0;
 }
 

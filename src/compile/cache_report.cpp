@@ -60,10 +60,15 @@ std::string to_text(const CacheStats& stats) {
   for (const auto& [reason, count] : stats.uncached_reasons) {
     text += format("  {:>5}  {}\n", count, reason);
   }
-  return text;
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(stats.disk.size());
+  for (const auto& [kind, size] : stats.disk) rows.push_back({"  " + kind, format_size(size)});
+  return text + "disk\n" + format_table(rows);
 }
 
 std::string to_json(const CacheStats& stats) {
+  Json disk = Json::object();
+  for (const auto& [kind, size] : stats.disk) disk[replace_all(kind, " ", "_")] = size;
   return dump_json({{"schema", 1},
                     {"folder", stats.folder.native()},
                     {"size", stats.contents.bytes},
@@ -74,7 +79,8 @@ std::string to_json(const CacheStats& stats) {
                     {"step_hits", stats.step_hits},
                     {"failures", stats.failures},
                     {"uncached", stats.uncached},
-                    {"uncached_reasons", stats.uncached_reasons}});
+                    {"uncached_reasons", stats.uncached_reasons},
+                    {"disk", disk}});
 }
 
 std::string to_text(const std::vector<Miss>& misses) {

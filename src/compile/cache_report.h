@@ -22,6 +22,8 @@ struct CacheStats {
   std::uint64_t failures = 0;
   std::uint64_t uncached = 0;
   Counters uncached_reasons;
+  // All that builds take, by its kind.
+  std::vector<std::pair<std::string, std::uint64_t>> disk;
 };
 
 CacheStats cache_stats(const LauncherSettings& settings);

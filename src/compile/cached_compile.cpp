@@ -184,8 +184,8 @@ class CachedCompile {
   }
 
   void print_diagnostics(const Products& products) const {
-    print(Stream::out, request_.view.local_text(products.out));
-    print(Stream::err, request_.view.local_text(products.err));
+    print_verbatim(Stream::out, request_.view.local_text(products.out));
+    print_verbatim(Stream::err, request_.view.local_text(products.err));
   }
 
   void deliver(const Products& products, const std::vector<Input>& inputs) const {

@@ -6,6 +6,7 @@
 #include <ctime>
 #include <span>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "compile/record.h"
 
@@ -83,7 +84,7 @@ void History::save(const RequestKey& request) {
 void log_miss(const fs::path& store, const std::string& source, const std::string& reason) {
   make_folders(store);
   const File log = File::open(store / log_name, O_WRONLY | O_CREAT | O_APPEND);
-  log.write(encode({static_cast<std::uint64_t>(std::time(nullptr)), source, reason}));
+  log.write(encode({static_cast<std::uint64_t>(std::time(nullptr)), source, hide_secrets(reason)}));
   if (log.size() <= log_limit) return;
   const std::vector<Miss> misses = read_misses(store);
   std::string kept;

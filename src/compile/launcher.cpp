@@ -71,8 +71,8 @@ CompileResult run_unchanged(const Request& request, const std::vector<std::strin
   const ProcessResult result =
       Runner(request.settings, history, steps)
           .run("compile", {.argv = command, .variables = request.variables}, unknown_cost);
-  print(Stream::out, result.out);
-  print(Stream::err, result.err);
+  print_verbatim(Stream::out, result.out);
+  print_verbatim(Stream::err, result.err);
   return {result.exit_code, CompileOutcome::uncached, reason};
 }
 

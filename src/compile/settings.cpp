@@ -57,6 +57,13 @@ std::optional<TeamSettings> team_settings() {
   TeamSettings team = parse_team_address(*address);
   team.password = own_variable("KERNELWHEEL_CACHE_TEAM_PASSWORD").value_or(team.password);
   team.read_only = switched_on("KERNELWHEEL_CACHE_TEAM_READ_ONLY");
+  if (const auto text = own_variable("KERNELWHEEL_CACHE_TEAM_TIMEOUT")) {
+    team.timeout = parse_duration(*text).value_or(parse_duration(*text + "s").value_or(0));
+    if (team.timeout <= 0) {
+      throw Error::usage(format("KERNELWHEEL_CACHE_TEAM_TIMEOUT is {}", *text),
+                         "that is not a length of time above 0", "write it like 30s or 2m");
+    }
+  }
   return team;
 }
 
@@ -64,8 +71,8 @@ fs::path store_folder(const fs::path& cache_dir) {
   return cache_dir / "compile";
 }
 
-LauncherSettings standalone_settings() {
-  LauncherSettings settings{.store = store_folder(default_cache_dir()),
+LauncherSettings standalone_settings(const fs::path& cache_dir) {
+  LauncherSettings settings{.store = store_folder(cache_dir),
                             .cache_enabled = !switched_on("KERNELWHEEL_NO_CACHE"),
                             .cache_limit = requested_limit()};
   settings.slots = settings.store;
@@ -74,7 +81,8 @@ LauncherSettings standalone_settings() {
 
 LauncherSettings current_settings() {
   const auto path = own_variable(settings_variable);
-  LauncherSettings settings = path ? read_cell_settings(*path) : standalone_settings();
+  LauncherSettings settings =
+      path ? read_cell_settings(*path) : standalone_settings(default_cache_dir());
   settings.team = team_settings();
   settings.verify = switched_on(verify_variable);
   settings.keep_bindings = switched_on(keep_bindings_variable);

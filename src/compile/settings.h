@@ -55,7 +55,7 @@ fs::path store_folder(const fs::path& cache_dir);
 // From KERNELWHEEL_CACHE_TEAM and its kin.
 std::optional<TeamSettings> team_settings();
 // From KERNELWHEEL_CACHE_DIR, KERNELWHEEL_CACHE_SIZE and KERNELWHEEL_NO_CACHE.
-LauncherSettings standalone_settings();
+LauncherSettings standalone_settings(const fs::path& cache_dir);
 // Those of the cell that this process runs in, if it does; else the above.
 LauncherSettings current_settings();
 void write_cell_settings(const fs::path& path, const LauncherSettings& settings);

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "compile/entry.h"
 #include "compile/file_digests.h"
+#include "compile/team_deadline.h"
 
 namespace kw::cc {
 namespace {
@@ -26,11 +27,9 @@ struct StoredFile {
 
 std::vector<StoredFile> list_entries(const fs::path& folder) {
   std::vector<StoredFile> files;
-  for (const fs::path& group : list_folder(folder / "entries")) {
-    for (const fs::path& path : list_folder(group)) {
-      const FileStamp stamp = file_status(path).stamp;
-      files.push_back({stamp.modified, stamp.size, path});
-    }
+  for (const fs::path& path : entry_files(folder)) {
+    const FileStamp stamp = file_status(path).stamp;
+    files.push_back({stamp.modified, stamp.size, path});
   }
   return files;
 }
@@ -72,6 +71,7 @@ void Store::with_team(const std::function<void(TeamCache&)>& use) {
   } catch (const Error& error) {
     note_fault(error.within(format("cannot use {}", name)));
     team_settings_.reset();
+    team_.reset();
     std::error_code ignored;
     fs::create_directories(folder_, ignored);
     const File file(open(marker.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), marker);
@@ -119,6 +119,8 @@ void Store::put(const Digest& key, std::string_view value, Tier tier) {
     with_team([&](TeamCache& team) {
       try {
         if (team_takes_entries_) team.put(key, seal_entry(key, value));
+      } catch (const TeamTimeout&) {
+        throw;
       } catch (const Error& error) {
         // One that is full, or that we may not write to, can still be read.
         note_fault(error.within(format("cannot write to {}", *team_settings_)));
@@ -177,6 +179,13 @@ void Store::note_fault(const Error& error) {
 std::string Store::fault() const {
   const std::scoped_lock lock(mutex_);
   return fault_;
+}
+
+std::vector<fs::path> entry_files(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const fs::path& group : list_folder(folder / "entries"))
+    std::ranges::move(list_folder(group), std::back_inserter(files));
+  return files;
 }
 
 StoreContents measure_store(const fs::path& folder) {

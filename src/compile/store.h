@@ -2,10 +2,14 @@
 // cannot be read is a miss, what cannot be written is dropped, and the first such fault is kept.
 //
 // Format 1 of its folder:
-//   entries/ab/cdef...  a sealed entry (entry.h), named by its key; its time is that of its last
-//   use counters-1          see counters.h digests-1           see file_digests.h misses-1 see
-//   history.h locks, queue-1      who is compiling what team-down           its time is that of the
-//   last fault of the team cache that it names
+//
+//   entries/ab/cdef...  a sealed entry (entry.h), named by its key; its time is its last use's
+//   counters-1          see counters.h
+//   digests-1           see file_digests.h
+//   misses-1            see history.h
+//   locks, queue-1      who is compiling what
+//   team-down           its time is that of the last fault of the team cache that it names
+//
 // A key covers the kind and format of its value, so new ones can lie beside the old.
 #pragma once
 
@@ -77,6 +81,8 @@ struct StoreContents {
   std::uint64_t bytes = 0;
 };
 
+// Any of them may be removed at any time.
+std::vector<fs::path> entry_files(const fs::path& folder);
 StoreContents measure_store(const fs::path& folder);
 // Also resets the counters. Compiles may run meanwhile.
 void clear_store(const fs::path& folder);

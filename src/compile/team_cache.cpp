@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "compile/entry.h"
+#include "compile/team_deadline.h"
 
 namespace kw::cc {
 namespace {
@@ -84,8 +85,10 @@ TeamSettings parse_team_address(std::string_view address) {
 }
 
 std::unique_ptr<TeamCache> open_team_cache(const TeamSettings& settings) {
-  if (!settings.host.empty()) return open_redis_cache(settings);
-  return std::make_unique<FolderCache>(settings);
+  return with_deadline(settings.timeout, [&]() -> std::unique_ptr<TeamCache> {
+    if (!settings.host.empty()) return open_redis_cache(settings);
+    return std::make_unique<FolderCache>(settings);
+  });
 }
 
 }  // namespace kw::cc

@@ -22,6 +22,8 @@ struct TeamSettings {
   std::string user;
   std::string password;
   bool read_only = false;
+  // For each request, in seconds.
+  double timeout = 10;
 
   // Without the user and the password.
   std::string str() const;
@@ -42,6 +44,7 @@ class TeamCache {
   virtual void put(const Digest& key, std::string_view entry) = 0;
 };
 
+// Opening it and each call keep to the timeout: see team_deadline.h.
 std::unique_ptr<TeamCache> open_team_cache(const TeamSettings& settings);
 std::unique_ptr<TeamCache> open_redis_cache(const TeamSettings& settings);
 

@@ -1,13 +1,16 @@
 #include "model/config.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/text.h"
+#include "model/cell_selector.h"
+#include "model/config_file.h"
 #include "model/table_items.h"
 
 namespace kw {
 namespace {
+
+constexpr std::size_t most_overrides = 1000;
 
 std::vector<std::string> key_names(bool in_override) {
   std::vector<std::string> names = {in_override ? "select" : "overrides"};
@@ -15,51 +18,6 @@ std::vector<std::string> key_names(bool in_override) {
     if (!in_override || key.scope == Key::Scope::cell) names.push_back(key.name);
   }
   return names;
-}
-
-std::optional<Value> tool_table(const Value& root) {
-  for (const Value& tools : root.items) {
-    if (canonical_key(tools.key) != "tool" && canonical_key(tools.key) != "tools") continue;
-    for (const Value& tool : tools.items) {
-      const std::string name = replace_all(canonical_key(tool.key), "-", "");
-      if (name == "kernelwheel") return tool;
-      if (name.starts_with('k') && name.size() >= 10 && name.size() <= 12 &&
-          nearest_spelling(name, {"kernelwheel"})) {
-        throw tool.error(format("unknown table `tool.{}`", tool.key), {},
-                         "did you mean `tool.kernelwheel`?");
-      }
-    }
-  }
-  return std::nullopt;
-}
-
-// The table of settings in a file: [tool.kernelwheel] if it has one, else its top level.
-std::optional<Value> read_settings_table(const fs::path& path, const std::string& name) {
-  Value root = parse_toml(read_file(path), name);
-  if (auto table = tool_table(root)) return table;
-  if (path.filename() == "pyproject.toml") return std::nullopt;
-  return root;
-}
-
-std::optional<Value> find_settings_table(const ConfigSources& sources) {
-  if (!sources.file.empty()) {
-    if (!is_file(sources.file)) {
-      throw Error::usage(format("there is no config file {}", sources.file), {}, "check the path");
-    }
-    return read_settings_table(sources.file, sources.file);
-  }
-  std::optional<Value> found;
-  for (const char* name : {"pyproject.toml", "kernelwheel.toml"}) {
-    if (sources.project.empty() || !is_file(sources.project / name)) continue;
-    auto table = read_settings_table(sources.project / name, name);
-    if (found && table) {
-      throw found->error("there are two configs",
-                         "kernelwheel.toml lies beside this [tool.kernelwheel]",
-                         "keep one, or choose with --config");
-    }
-    found = std::move(table);
-  }
-  return found;
 }
 
 std::string resolve_folder(const Value& value, const fs::path& relative_to) {
@@ -80,10 +38,16 @@ std::string flatten(const Value& value) {
 
 Config Config::load(const ConfigSources& sources) {
   Config config;
-  if (const auto table = find_settings_table(sources)) {
-    const fs::path& beside = sources.relative_to.empty() ? sources.project : sources.relative_to;
-    config.add_file(*table, sources.file.empty() ? beside : sources.file.parent_path());
+  ConfigFile file;
+  if (!sources.file.empty()) {
+    file = read_config_file(sources.file);
+  } else if (!sources.project.empty()) {
+    file = find_config_file(sources.project);
   }
+  config.near_misses_ = file.near_misses;
+  const fs::path beside = sources.file.empty() ? sources.project : sources.file.parent_path();
+  if (file.table)
+    config.add_file(*file.table, sources.relative_to.empty() ? beside : sources.relative_to);
   config.add_variables(sources.variables);
   for (const Value& flag : sources.flags) config.add(flag, {});
   config.settings_.out = absolute_path(config.settings_.out);
@@ -119,6 +83,10 @@ void Config::add_file(const Value& table, const fs::path& relative_to) {
       overrides = item.kind == Value::Kind::list ? item.items : std::vector{item};
     }
   }
+  if (overrides.size() > most_overrides) {
+    throw table.error(format("there are {} overrides", overrides.size()),
+                      format("the limit is {}", most_overrides), "let one select many cells");
+  }
   for (const Value& item : overrides) add_override(item);
 }
 
@@ -132,10 +100,30 @@ void Config::add_override(const Value& table) {
   if (select == items.end() || select->words().empty()) {
     throw table.error("this override has no `select`", {}, "add one, like select = \"*-aarch64\"");
   }
-  const auto globs =
-      split_list(replace_all(to_lower(join(select->words(), " ")), "arm64", "aarch64"));
+  const std::vector<std::string> selectors = select->words();
+  for (const std::string& text : selectors)
+    selectors_.push_back({.text = text, .origin = select->origin});
+  if (items.size() == 1)
+    near_misses_.push_back(
+        format("{}: this override has no effect: it sets nothing", table.origin));
   for (const Value& item : items) {
-    if (item.key != "select") add(item, {}, globs);
+    if (item.key != "select") add(item, {}, selectors);
+  }
+}
+
+// These look as if they set a key, as a few others do.
+void Config::note_unread_variables(const Variables& variables) {
+  for (const auto& [name, value] : variables) {
+    std::string_view rest = name;
+    if (!consume(rest, "KERNELWHEEL_") || value.empty()) continue;
+    const std::string key = canonical_key(rest);
+    const auto is_read = [&](const Entry& entry) { return entry.value.origin == name; };
+    // The backend reads these two.
+    if (find_key(key) == nullptr || key == "toolkit" || key == "build-dir" ||
+        std::ranges::any_of(entries_, is_read))
+      continue;
+    near_misses_.push_back(
+        format("{} is not read: set `{}` in the config, or by its flag", name, key));
   }
 }
 
@@ -173,10 +161,13 @@ void Config::add_variables(const Variables& variables) {
     const Value given{.text = *off, .key = "KERNELWHEEL_NO_CACHE", .origin = "the environment"};
     add({.text = given.boolean() ? "false" : "true", .key = "cache", .origin = given.key}, {});
   }
+  note_unread_variables(variables);
 }
 
 bool Config::Entry::reaches(const std::string& cell) const {
-  return select.empty() || matches_any(select, cell);
+  return select.empty() || std::ranges::any_of(select, [&](const std::string& selector) {
+           return selects(selector, cell);
+         });
 }
 
 Settings Config::settings_for(const std::string& cell) const {
@@ -191,7 +182,8 @@ Settings Config::settings_for(const std::string& cell) const {
 std::string Config::describe(const std::string& cell) const {
   std::string text;
   for (const Entry& entry : entries_) {
-    if (entry.key->scope == Key::Scope::cell && entry.reaches(cell)) text += flatten(entry.value);
+    if (entry.key->scope == Key::Scope::cell && entry.key->rebuilds && entry.reaches(cell))
+      text += flatten(entry.value);
   }
   return text;
 }

@@ -13,9 +13,9 @@ namespace kw {
 struct ConfigSources {
   // The folder whose pyproject.toml or kernelwheel.toml is read. May be empty.
   fs::path project;
-  // What relative folders in that file start from; the project by default.
+  // What relative folders in the file start from; the file's own folder by default.
   fs::path relative_to;
-  // A file to read instead.
+  // A file to read instead of the project's.
   fs::path file;
   Variables variables;
   // Each with its key set, and its flag as the origin.
@@ -36,12 +36,16 @@ class Config {
   std::vector<Value> values_for(const std::string& cell) const;
   // Whether a flag set the key.
   bool has_flag(const std::string& key) const;
+  // Each word of each override's `select`.
+  const std::vector<Value>& selectors() const { return selectors_; }
+  // A sentence for each file, table or variable that looks like config, and is none.
+  const std::vector<std::string>& near_misses() const { return near_misses_; }
 
  private:
   struct Entry {
     const Key* key;
     Value value;
-    // Globs of cell names; all cells if there are none.
+    // See cell_selector.h; all cells if there are none.
     std::vector<std::string> select;
 
     bool reaches(const std::string& cell) const;
@@ -51,8 +55,11 @@ class Config {
   void add_file(const Value& table, const fs::path& relative_to);
   void add_override(const Value& table);
   void add_variables(const Variables& variables);
+  void note_unread_variables(const Variables& variables);
 
   std::vector<Entry> entries_;
+  std::vector<Value> selectors_;
+  std::vector<std::string> near_misses_;
   Settings settings_;
 };
 

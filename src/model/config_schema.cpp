@@ -39,7 +39,8 @@ Json table_of(const Json& properties) {
 std::string config_schema() {
   Json keys = Json::object();
   Json cell_keys = {{"select", shape_of(Key::Type::list)}};
-  cell_keys["select"]["description"] = "Globs of the names of the cells that this applies to";
+  cell_keys["select"]["description"] =
+      "The cells that this applies to: globs of names, or values of axes";
   for (const Key& key : all_keys()) {
     keys[key.name] = shape_of(key.type);
     keys[key.name]["description"] = key.help;

@@ -1,32 +1,79 @@
 #include "model/document.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/embedded.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "model/toml_parser.h"
 
 namespace kw {
 namespace {
 
-struct Source {
-  const std::string& name;
-  std::vector<std::string> lines;
+constexpr std::uint64_t largest_file = 4'000'000;
+constexpr std::size_t deepest_nesting = 64;
+
+class Source {
+ public:
+  Source(const std::string& name, std::string_view text) : name_(name), text_(text) {
+    for (std::size_t at = 0; at <= text.size(); ++at) {
+      if (at == 0 || text[at - 1] == '\n') line_starts_.push_back(characters_.size());
+      if (at == text.size() || (static_cast<unsigned char>(text[at]) & 0xC0U) != 0x80U)
+        characters_.push_back(at);
+    }
+  }
 
   std::string origin(const toml::source_position& at) const {
-    return format("{}:{}", name, at.line);
+    return format("{}:{}", name_, at.line);
   }
 
-  // The bare word that starts at a position. Columns count characters, not bytes.
+  // The bare word that starts at a position.
   std::string word_at(const toml::source_position& at) const {
-    std::string_view line = lines.at(at.line - 1);
-    for (std::size_t column = 1; column < at.column && !line.empty(); ++column) {
-      do line.remove_prefix(1);
-      while (!line.empty() && (static_cast<unsigned char>(line[0]) & 0xC0U) == 0x80U);
-    }
-    return std::string(line.substr(0, line.find_first_of(" \t,]}#")));
+    const std::string_view rest =
+        text_.substr(characters_.at(line_starts_.at(at.line - 1) + at.column - 1));
+    return std::string(rest.substr(0, rest.find_first_of(" \t\r\n,]}#")));
   }
+
+ private:
+  const std::string& name_;
+  std::string_view text_;
+  // Where each starts, as columns count characters and not bytes.
+  std::vector<std::size_t> characters_;
+  std::vector<std::size_t> line_starts_;
 };
+
+// The place of the last byte of the string or the comment that starts at `at`.
+std::size_t end_of_quoted(std::string_view text, std::size_t at) {
+  if (text[at] == '#') return std::min(text.find('\n', at), text.size()) - 1;
+  const char quote = text[at];
+  const bool is_long = text.substr(at).starts_with(std::string(3, quote));
+  const std::string close(is_long ? 3 : 1, quote);
+  for (at += close.size(); at < text.size() && !text.substr(at).starts_with(close); ++at) {
+    if (text[at] == '\\' && quote == '"') ++at;
+  }
+  // A long string may end in quotes of its own.
+  return is_long ? std::min(text.find_first_not_of(quote, at), text.size()) - 1 : at;
+}
+
+// The library builds and frees a table for each part of a dotted key by recursion, with no limit.
+void refuse_deep_nesting(std::string_view text, const std::string& name) {
+  // The dots of the key that is being read, in each bracket that is open.
+  std::vector<std::size_t> dots = {0};
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '#' || letter == '"' || letter == '\'') at = end_of_quoted(text, at);
+    if (letter == ',' || letter == '\n') dots.back() = 0;
+    if ((letter == ']' || letter == '}') && dots.size() > 1) dots.pop_back();
+    if (letter == '[' || letter == '{') dots.push_back(0);
+    if (letter == '.') ++dots.back();
+    if (std::accumulate(dots.begin(), dots.end(), dots.size()) <= deepest_nesting) continue;
+    throw Error::usage(format("{}:{}: this is nested too deeply", name,
+                              std::ranges::count(text.substr(0, at), '\n') + 1),
+                       format("the limit is {} levels of keys, tables and lists", deepest_nesting),
+                       "look for text that lacks its quotes");
+  }
+}
 
 Value convert(const toml::node& node, const std::string& key, const Source& source) {
   Value value{.key = key, .origin = source.origin(node.source().begin)};
@@ -121,7 +168,8 @@ Value parse_toml(std::string_view text, const std::string& name) {
                        "save it as UTF-8");
   }
   consume(text, "\xEF\xBB\xBF");
-  const Source source{name, split(replace_all(text, "\r\n", "\n"), '\n')};
+  refuse_deep_nesting(text, name);
+  const Source source(name, text);
   try {
     return convert(toml::parse(text), "", source);
   } catch (const toml::parse_error& error) {
@@ -129,6 +177,16 @@ Value parse_toml(std::string_view text, const std::string& name) {
                        std::string(error.description()),
                        "save the file as UTF-8, and put straight quotes around text and versions");
   }
+}
+
+Value read_toml(const fs::path& file, const std::string& name) {
+  if (const std::uint64_t size = File::open_to_read(file).size(); size > largest_file) {
+    throw Error::usage(
+        format("{} is too large", name),
+        format("it has {}, and the limit is {}", format_size(size), format_size(largest_file)),
+        "name files by globs or by their folders");
+  }
+  return parse_toml(read_file(file), name);
 }
 
 Value embedded_table(const std::string& name) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/file.h"
 
 namespace kw {
 
@@ -45,6 +46,8 @@ std::string canonical_key(std::string_view key);
 
 // `name` is the file's name, for messages.
 Value parse_toml(std::string_view text, const std::string& name);
+// Refuses a file over the limit without reading it.
+Value read_toml(const fs::path& file, const std::string& name);
 // A table built into the binary, such as "data/torch.toml".
 Value embedded_table(const std::string& name);
 

@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 
+#include "base/secrets.h"
 #include "base/terminal.h"
 #include "base/text.h"
 
@@ -23,10 +24,11 @@ Finding Finding::caused_by(std::string what) && {
   return std::move(*this);
 }
 
-Finding make_finding(FindingCode code, std::string member, std::string message, Severity at_most) {
+Finding make_finding(FindingCode code, std::string member, std::string_view message,
+                     Severity at_most) {
   const FindingKind& kind = code.kind();
   return {std::string(kind.code), std::max(kind.severity, at_most), std::move(member),
-          std::move(message), std::string(kind.hint)};
+          hide_url_secrets(message), std::string(kind.hint)};
 }
 
 std::string_view severity_name(Severity severity) {

@@ -44,7 +44,7 @@ struct Finding {
 using Findings = std::vector<Finding>;
 
 // With its kind's hint, and its kind's severity unless `at_most` is milder.
-Finding make_finding(FindingCode code, std::string member, std::string message,
+Finding make_finding(FindingCode code, std::string member, std::string_view message,
                      Severity at_most = Severity::error);
 
 std::string_view severity_name(Severity severity);

@@ -43,6 +43,9 @@ inline constexpr auto finding_kinds = std::to_array<FindingKind>({
      "is for a GPU toolkit, and a note if the GPUs are only the defaults of `build`.",
      "see why the build left them out, or set `check.compiles-at-run-time = true` if it needs none "
      "of its own"},
+    {"GPUs", "setting-unmatched", Severity::note,
+     "A glob in `short-libraries` or `short-units` matches nothing in the wheel.",
+     "correct it, or remove it"},
     {"GPUs", "gpu-code-damaged", Severity::error, "A fatbin or offload bundle is broken.",
      "build the library again, and see what changed it after linking"},
     {"GPUs", "gpu-code-unknown", Severity::warning,
@@ -161,6 +164,9 @@ inline constexpr auto finding_kinds = std::to_array<FindingKind>({
      "A download changed the file's name, and installers refuse it so. The wheel is judged under "
      "its own name.",
      "rename the file; `kernelwheel repair` and `kernelwheel retag` write the right name"},
+    {"Packaging", "metadata-secret", Severity::warning,
+     "A URL in METADATA has a login or a token. An error in `release`, which would publish it.",
+     "take it out of the URL, build again, and revoke it if the wheel has left this machine"},
     {"Packaging", "record-mismatch", Severity::error,
      "RECORD and the archive disagree on a file, its size or its hash.",
      "do not edit a wheel in place; pack it again"},

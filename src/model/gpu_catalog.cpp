@@ -42,7 +42,9 @@ std::string squeezed(std::string_view name) {
   return join(split_any(to_lower(name), " -_"), "");
 }
 
-std::optional<GpuArch> find_by_name(std::string_view text) {
+}  // namespace
+
+std::optional<GpuArch> find_gpu_by_name(std::string_view text) {
   for (const Gpu& gpu : gpu_catalog()) {
     for (const std::string& name : gpu.names) {
       if (squeezed(name) == squeezed(text)) return gpu.arch;
@@ -50,8 +52,6 @@ std::optional<GpuArch> find_by_name(std::string_view text) {
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 std::string Gpu::title() const {
   return names.empty() ? arch.name() : format("{} ({})", names.front(), arch.name());
@@ -92,7 +92,7 @@ Gpu gpu_for(const GpuArch& arch) {
 }
 
 GpuArch parse_gpu_or_arch(std::string_view text) {
-  if (const auto named = find_by_name(text)) return *named;
+  if (const auto named = find_gpu_by_name(text)) return *named;
   if (const auto arch = GpuArch::try_parse(text)) return *arch;
   std::vector<std::string> names;
   for (const Gpu& gpu : gpu_catalog())
@@ -105,13 +105,13 @@ GpuArch parse_gpu_or_arch(std::string_view text) {
 std::vector<GpuArch> parse_gpu_list(std::string_view text) {
   std::vector<GpuArch> archs;
   for (const std::string& item : split_any(text, ",;")) {
-    if (const auto named = find_by_name(item)) {
+    if (const auto named = find_gpu_by_name(item)) {
       archs.push_back(*named);
       continue;
     }
     const std::vector<std::string> words = split_list(item);
     const bool is_list = std::ranges::all_of(words, [](const std::string& word) {
-      return find_by_name(word) || GpuArch::try_parse(word);
+      return find_gpu_by_name(word) || GpuArch::try_parse(word);
     });
     for (const std::string& word : is_list ? words : std::vector{item}) {
       archs.push_back(parse_gpu_or_arch(word));

@@ -33,7 +33,9 @@ struct Gpu {
 const std::vector<Gpu>& gpu_catalog();
 // The GPU that `arch` is compiled for. One that the catalog lacks has no names.
 Gpu gpu_for(const GpuArch& arch);
-// An architecture, or a GPU's name in any case and spacing. Throws a usage error.
+// In any case and spacing.
+std::optional<GpuArch> find_gpu_by_name(std::string_view text);
+// An architecture, or a GPU's name. Throws a usage error.
 GpuArch parse_gpu_or_arch(std::string_view text);
 // A list of those. Spaces separate items too, except within a name such as "RTX 5090".
 std::vector<GpuArch> parse_gpu_list(std::string_view text);

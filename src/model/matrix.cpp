@@ -10,6 +10,8 @@
 namespace kw {
 namespace {
 
+constexpr std::size_t most_cells = 5000;
+
 bool uses_torch(const Project& project, const Settings& settings) {
   return project.uses_torch ||
          std::ranges::any_of(settings.backend.extensions(), &Extension::uses_torch);
@@ -78,6 +80,11 @@ std::vector<Cell> span_axes(const Settings& settings, const Project& project, co
       notes.push_back(format("no torch is named: using {} for {}", *torches[0], toolkit.title()));
     }
     if (torches.empty()) torches.emplace_back();
+    if (cells.size() + (torches.size() * cpus.size() * pythons.size()) > most_cells) {
+      throw Error::usage(format("the matrix has more than {} cells", most_cells),
+                         "that is the limit, before any is left out",
+                         "name fewer Pythons, torch versions or toolkits in each run");
+    }
     for (const auto& torch : torches) {
       for (const CpuArch cpu : cpus) {
         for (const PythonVersion& python : pythons) cells.push_back({python, torch, toolkit, cpu});

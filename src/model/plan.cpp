@@ -4,7 +4,9 @@
 #include <set>
 
 #include "base/text.h"
+#include "model/cell_selector.h"
 #include "model/extension.h"
+#include "model/idle_settings.h"
 #include "model/label.h"
 #include "model/policy.h"
 #include "model/shared_wheels.h"
@@ -128,7 +130,7 @@ void choose_gpu_archs(Plan& plan) {
   for (Cell& cell : plan.cells) {
     if (cell.toolkit.vendor == Vendor::cpu) continue;
     const ToolkitFacts facts = facts_of(cell);
-    const std::vector<GpuArch>& asked = cell.settings.gpu_arch;
+    const std::vector<GpuArch> asked = cell.settings.gpu_archs_of(cell.toolkit);
     if (asked.empty()) {
       if (facts.default_archs.empty()) {
         throw cannot_build(cell, format("{} has no default architectures", cell.toolkit.title()),
@@ -169,9 +171,7 @@ void keep_only(Plan& plan, const std::vector<std::string>& only) {
     std::ranges::move(cell.served_names(), std::back_inserter(names));
   std::set<std::string> chosen;
   for (const std::string& glob : only) {
-    const auto matches = [&](const std::string& name) {
-      return matches_glob(to_lower(glob), name);
-    };
+    const auto matches = [&](const std::string& name) { return selects(glob, name); };
     std::ranges::copy_if(names, std::inserter(chosen, chosen.end()), matches);
     if (std::ranges::any_of(names, matches)) continue;
     const auto left_out = std::ranges::find_if(plan.left_out, matches, &LeftOut::cell);
@@ -221,6 +221,7 @@ Plan make_plan(const Config& config, const Project& project, const HostFacts& ho
     throw Error::usage("there is no cell to build", "overrides skip them all",
                        "narrow their `select`");
   choose_gpu_archs(plan);
+  add_idle_settings(config, project, plan);
   if (project.uses_own_backend()) collapse_cells(plan, config);
   if (!only.empty()) keep_only(plan, only);
   return plan;

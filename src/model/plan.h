@@ -18,10 +18,12 @@ struct Plan {
   std::vector<LeftOut> left_out;
   // Defaults that were taken, and architectures that some cells do without.
   std::vector<std::string> notes;
+  // Settings that have no effect.
+  std::vector<std::string> warnings;
 };
 
 // A pair that does not exist, such as a torch and a toolkit, is left out. But a version or an
-// architecture that was named and is built nowhere is an error. `only` are globs of cell names.
+// architecture that was named and is built nowhere is an error. For `only`, see cell_selector.h.
 Plan make_plan(const Config& config, const Project& project, const HostFacts& host,
                const std::vector<std::string>& only = {});
 

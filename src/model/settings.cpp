@@ -14,11 +14,18 @@
 namespace kw {
 namespace {
 
+constexpr std::size_t most_on_axis = 1000;
+
 // An axis keeps the order given, without repeats.
 template <typename Parse>
 auto read_axis(const Value& value, Parse parse) {
   std::vector<decltype(parse(""))> items;
-  for (const std::string& word : value.words()) {
+  const std::vector<std::string> words = value.words();
+  if (words.size() > most_on_axis) {
+    throw Error(format("`{}` lists {} values", value.key, words.size()),
+                format("the limit is {}", most_on_axis), "name fewer in each run");
+  }
+  for (const std::string& word : words) {
     const auto item = parse(word);
     if (std::ranges::find(items, item) == items.end()) items.push_back(item);
   }
@@ -58,13 +65,21 @@ std::vector<std::string> requirements(const Value& value) {
   return texts;
 }
 
+void set_gpu_arch(Settings& settings, const Value& value) {
+  using enum Settings::GpuArchGroup;
+  const std::string words = canonical_key(join(value.words(), " "));
+  settings.gpu_arch_group = words == "all" ? all : words == "all-major" ? all_major : none;
+  settings.gpu_arch.clear();
+  if (settings.gpu_arch_group == none) settings.gpu_arch = parse_gpu_archs(value.strings());
+}
+
 void set_environment(Settings& settings, const Value& value) {
   for (const Value& item : value.table()) {
     if (item.key.empty() || item.key.find_first_of("= ") != std::string::npos) {
       throw Error(format("\"{}\" cannot be the name of a variable", item.key));
     }
     settings.environment[item.key] = item.string();
-    if (item.key == "TORCH_CUDA_ARCH_LIST") settings.gpu_arch = parse_gpu_archs(item.words());
+    if (item.key == "TORCH_CUDA_ARCH_LIST") set_gpu_arch(settings, item);
   }
 }
 
@@ -112,6 +127,26 @@ void set_jobs(Settings& settings, const Value& value) {
   settings.jobs = static_cast<unsigned>(*jobs);
 }
 
+template <double Settings::* Timeout>
+void set_timeout(Settings& settings, const Value& value) {
+  const std::string text = to_lower(trim(value.string()));
+  auto seconds = parse_duration(text == "none" || text == "false" ? "0" : text);
+  if (!seconds) seconds = parse_duration(text + "s");
+  if (!seconds) {
+    throw Error(format("\"{}\" is not a length of time", value.text), {},
+                "write it like 90s, 30m or 2h; none sets no limit");
+  }
+  settings.*Timeout = *seconds;
+}
+
+void set_staging(Settings& settings, const Value& value) {
+  using enum Settings::Staging;
+  const std::string word = to_lower(trim(value.string()));
+  if (word != "auto" && word != "copy" && word != "mount")
+    throw Error(format("\"{}\" is not a way to stage", value.text), {}, "use auto, copy or mount");
+  settings.staging = word == "copy" ? copy : word == "mount" ? mount : automatic;
+}
+
 std::vector<Key> general_keys() {
   using enum Key::Scope;
   using enum Key::Type;
@@ -130,8 +165,8 @@ std::vector<Key> general_keys() {
       {"skip", cell, off_by_default, "In an override: leave the selected cells out",
        set_switch<&S::skip>, false},
       {"gpu-arch", cell, list,
-       "GPU architectures, such as 8.0, 9.0a or 10.0+PTX. Default: the toolkit's list",
-       [](S& s, const Value& v) { s.gpu_arch = parse_gpu_archs(v.words()); }},
+       "GPU architectures, such as 8.0, 9.0a, 10.0+PTX or H100. Default: the toolkit's list",
+       set_gpu_arch},
       {"torch-index", cell, text,
        "The index to take torch from, also for builds that the tables lack. {toolkit} becomes "
        "cu130",
@@ -169,6 +204,12 @@ std::vector<Key> general_keys() {
       {"test-command", cell, text,
        "A shell command to run with the wheel installed. Takes {project} and {wheel}",
        set_text<&S::test_command>},
+      {"build-timeout", cell, text,
+       "The time that a cell may take to make its wheel, such as 2h. Default: none",
+       set_timeout<&S::build_timeout>, true, false},
+      {"test-timeout", cell, text,
+       "The time that a cell may take to install and test its wheel. Default: none",
+       set_timeout<&S::test_timeout>, true, false},
 
       {"skip-missing-python", run, off_by_default,
        "Leave out the cells of a Python that is not installed",
@@ -178,6 +219,8 @@ std::vector<Key> general_keys() {
        set_text<&S::source_root>},
       {"source-exclude", run, items, "Globs of paths, relative to the project, not to stage",
        set_strings<&S::source_exclude>},
+      {"staging", run, text,
+       "How each cell gets its own source: copy, mount or auto. Default: auto", set_staging},
       {"out", run, folder, "Where each cell's folder of results goes. Default: wheelhouse",
        set_text<&S::out>},
       {"cache-dir", run, folder, "The cache folder. Default: kernelwheel in the XDG cache",
@@ -207,6 +250,15 @@ std::vector<Key> make_keys() {
 
 fs::path Settings::cache_folder() const {
   return cache_dir.empty() ? default_cache_dir() : cache_dir;
+}
+
+fs::path Settings::work_folder() const {
+  return fs::weakly_canonical(work_dir.empty() ? cache_folder() / "work" : work_dir);
+}
+
+std::vector<GpuArch> Settings::gpu_archs_of(const Toolkit& cell_toolkit) const {
+  if (gpu_arch_group == GpuArchGroup::none) return gpu_arch;
+  return every_cuda_arch(cell_toolkit, gpu_arch_group == GpuArchGroup::all_major);
 }
 
 const std::vector<Key>& all_keys() {

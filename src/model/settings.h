@@ -34,6 +34,8 @@ struct Settings {
 
   bool skip = false;
   std::vector<GpuArch> gpu_arch;
+  // CMake's words for all that a toolkit compiles for. Either takes the place of the list.
+  enum class GpuArchGroup { none, all, all_major } gpu_arch_group = GpuArchGroup::none;
   std::string torch_index;
   bool allow_unknown_toolkit = false;
   std::vector<std::string> build_requires;
@@ -49,10 +51,14 @@ struct Settings {
   std::optional<std::vector<std::string>> test_import;
   std::vector<std::string> test_requires;
   std::string test_command;
+  // In seconds; 0 for no limit.
+  double build_timeout = 0;
+  double test_timeout = 0;
 
   bool skip_missing_python = false;
   fs::path source_root;
   std::vector<std::string> source_exclude;
+  enum class Staging { automatic, copy, mount } staging = Staging::automatic;
   fs::path out = "wheelhouse";
   fs::path cache_dir;
   fs::path work_dir;
@@ -71,6 +77,10 @@ struct Settings {
 
   // `cache_dir`, or else the default one.
   fs::path cache_folder() const;
+  // `work_dir` or else the default one, without links.
+  fs::path work_folder() const;
+  // What `gpu-arch` asks of that toolkit; empty if it is not set.
+  std::vector<GpuArch> gpu_archs_of(const Toolkit& cell_toolkit) const;
 };
 
 struct Key {
@@ -93,6 +103,8 @@ struct Key {
   void (*apply)(Settings&, const Value&);
   // False for a key that only a file can set.
   bool has_flag = true;
+  // False for a key of a cell that cannot change its wheel.
+  bool rebuilds = true;
 };
 
 const std::vector<Key>& all_keys();

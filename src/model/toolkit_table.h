@@ -29,7 +29,11 @@ const ToolkitFacts* find_toolkit_facts(const Toolkit& toolkit);
 // Whether `toolkit` can compile extensions for a torch that was built with `built_with`.
 bool builds_for_torch(const Toolkit& toolkit, const Toolkit& built_with);
 
-// Reads architectures, and names of generations such as "Hopper". Sorted, without repeats.
-std::vector<GpuArch> parse_gpu_archs(const std::vector<std::string>& words);
+// What CMake means by `all` and `all-major`. Throws for a toolkit that the table does not know.
+std::vector<GpuArch> every_cuda_arch(const Toolkit& toolkit, bool only_major);
+
+// Reads architectures, GPUs, and generations such as "Hopper". Sorted, without repeats. A list
+// with -real or -virtual in it is CMake's, where a bare number also asks for PTX.
+std::vector<GpuArch> parse_gpu_archs(const std::vector<std::string>& items);
 
 }  // namespace kw

@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "base/error.h"
-#include "base/log.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/url.h"
 
@@ -21,7 +21,7 @@ std::string file_url(const fs::path& path) {
 std::string read_folder_url(const std::string& flag, std::string_view text) {
   text = trim(text);
   const auto refuse = [&](const std::string& cause) {
-    throw Error::usage(format("{} {} cannot be used", flag, hide_credentials(text)), cause,
+    throw Error::usage(format("{} {} cannot be used", flag, hide_secrets(text)), cause,
                        "write it like https://example.org/wheels");
   };
   std::string_view rest = text;

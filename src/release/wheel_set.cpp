@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "model/torch_table.h"
 #include "release/index_state.h"
@@ -109,10 +110,10 @@ void read_metadata(Candidate& candidate) {
   ReleasedWheel& wheel = candidate.wheel;
   candidate.metadata = metadata.text();
   wheel.metadata_sha256 = sha256(metadata.text()).hex();
-  wheel.summary = metadata.first("Summary").value_or("");
+  wheel.summary = hide_url_secrets(metadata.first("Summary").value_or(""));
   wheel.requires_python = metadata.first("Requires-Python").value_or("");
   for (const std::string& text : metadata.all("Requires-Dist")) {
-    const auto requirement = Requirement::try_parse(text);
+    const auto requirement = Requirement::try_parse(hide_url_secrets(text));
     if (requirement && requirement->name == "torch" && !contains(requirement->marker, "extra"))
       wheel.torch_requirements.push_back(*requirement);
   }
@@ -145,6 +146,9 @@ void inspect(Candidate& candidate) {
   std::erase_if(wheel.findings, [](const Finding& one) {
     return one.code == "pypi-refuses" || one.code == "file-name-altered";
   });
+  for (Finding& finding : wheel.findings) {
+    if (finding.code == "metadata-secret") finding.severity = Severity::error;
+  }
   for (const GpuVerdict& verdict : report.gpus) {
     const Coverage& coverage = verdict.coverage;
     if (verdict.vendor_is_served)

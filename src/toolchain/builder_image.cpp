@@ -47,7 +47,7 @@ std::vector<LayerStep> steps_of(const Cell& cell) {
              cpu_arch_name(cell.cpu));
   for (const std::string& typed : settings.setup) {
     const std::string command = fill_in_command(typed, values);
-    steps.push_back({format("running `{}`", hide_credentials(split(command, '\n')[0])),
+    steps.push_back({format("running `{}`", hide_secrets(split(command, '\n')[0])),
                      label,
                      {"/bin/sh", "-ec", command},
                      image_variables(cell)});

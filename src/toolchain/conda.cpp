@@ -7,6 +7,7 @@
 #include "base/read_json.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "toolchain/downloads.h"
 #include "toolchain/pip_settings.h"
 #include "toolchain/python.h"
 #include "toolchain/uv.h"
@@ -122,6 +123,7 @@ void Conda::run_rattler(const std::vector<std::string>& arguments,
   argv.insert(argv.end(), arguments.begin(), arguments.end());
   Variables with_channel = variables;
   with_channel.set("KERNELWHEEL_CHANNEL", source_.channel);
+  const DownloadWatch watch(source_.cache_dir, uv_, variables);
   const ProcessResult result =
       log_.run({.argv = argv, .variables = with_channel, .cwd = private_.path()});
   if (!result.ok()) throw Error("py-rattler failed", last_words(result.out));

@@ -40,6 +40,8 @@ struct CondaSource {
   // Where downloads are kept, unless CONDA_PKGS_DIRS says.
   fs::path downloads;
   Variables variables;
+  // Ours, which notes what goes into uv's.
+  fs::path cache_dir;
 };
 
 class Conda {

@@ -167,7 +167,13 @@ ProcessResult Container::run(const ContainerRun& request, const Log& log) {
 
   const File lifeline = File::open(folder_ / "lifeline", O_RDWR);
   may_exist_ = true;
-  ProcessResult result = log.run(engine_.command(arguments));
+  Process process = engine_.command(arguments);
+  process.on_pause = [&](bool is_paused) {
+    Process order = engine_.command({is_paused ? "pause" : "unpause", folder_.filename()});
+    order.timeout = 60;
+    run_process(order);
+  };
+  ProcessResult result = log.run(process);
   may_exist_ = request.makes_layer || !result.ok();
   if (is_file(folder_ / "started")) return result;
   const bool is_foreign = request.image.cpu != own_cpu_arch();

@@ -41,7 +41,7 @@ fs::path uv_for_container(CpuArch cpu, const fs::path& folder, const Variables& 
   const fs::path own = find_uv(variables);
   if (is_portable(own, cpu)) return fs::canonical(own);
 
-  const Uv uv(own, variables, {}, log);
+  const Uv uv(own, variables, {}, folder.parent_path(), log);
   const std::string version = uv.version();
   const fs::path installed = folder / format("uv-{}-{}", version, cpu_arch_name(cpu));
   const FileLock lock = FileLock::acquire(installed.native() + ".lock");

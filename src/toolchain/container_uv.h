@@ -6,8 +6,8 @@
 
 namespace kw {
 
-// This machine's own if that will do. Otherwise the same release is installed in `folder`, once,
-// from the index that `variables` name.
+// This machine's own if that will do. Otherwise the same release is installed in `folder` of the
+// cache folder, once, from the index that `variables` name.
 fs::path uv_for_container(CpuArch cpu, const fs::path& folder, const Variables& variables,
                           const Log& log);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/secret_name.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "toolchain/pip_settings.h"

@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "base/error.h"
+#include "base/secrets.h"
 #include "base/sha256.h"
 #include "base/text.h"
 #include "base/url.h"
@@ -58,8 +59,8 @@ void Environment::make() {
     } catch (const Error& error) {
       const std::string index =
           request_.torch_index.empty() ? uv_.default_index() : request_.torch_index;
-      throw Error(format("{} cannot be installed from {}", pin, hide_credentials(index)),
-                  error.cause(), "check the network, or set torch-index to a mirror");
+      throw Error(format("{} cannot be installed from {}", pin, hide_secrets(index)), error.cause(),
+                  "check the network, or set torch-index to a mirror");
     }
   }
   install_around_torch(request_.requirements);
@@ -71,7 +72,7 @@ void Environment::make() {
 
 void Environment::install_around_torch(std::vector<std::string> arguments) const {
   if (arguments.empty()) return;
-  const std::string wanted = hide_credentials(join(arguments, ", "));
+  const std::string wanted = hide_secrets(join(arguments, ", "));
   const InstalledPackages before = packages();
   const std::string pin = request_.torch ? format("torch=={}", before.at("torch").version) : "";
   if (!pin.empty()) arguments.push_back(pin);
@@ -129,11 +130,13 @@ void Environment::add_backend_requirements(const std::vector<std::string>& requi
 }
 
 void Environment::with_wheel_installed(const fs::path& wheel, const std::vector<std::string>& also,
-                                       const std::function<void()>& use) {
+                                       const fs::path& scratch, const std::function<void()>& use) {
   const InstalledPackages before = packages();
   remove_tree(state_file_);
   std::exception_ptr failure;
   try {
+    uv_.install_uncached(request_.folder, wheel, scratch);
+    // uv finds the wheel installed, and takes only its dependencies.
     std::vector<std::string> arguments = also;
     arguments.insert(arguments.begin(), wheel);
     install_around_torch(arguments);

@@ -38,9 +38,10 @@ class Environment {
   // What the backend asks for on top of the request. Does nothing if it asked for the same before.
   void add_backend_requirements(const std::vector<std::string>& requirements);
 
-  // Installs a wheel with its dependencies, runs `use`, then takes out all that was added.
+  // Installs a wheel with its dependencies, runs `use`, then takes out all that was added. The
+  // wheel is unpacked in `scratch`, or uv's cache would keep a copy of each one ever built.
   void with_wheel_installed(const fs::path& wheel, const std::vector<std::string>& also,
-                            const std::function<void()>& use);
+                            const fs::path& scratch, const std::function<void()>& use);
 
  private:
   void make();

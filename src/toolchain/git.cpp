@@ -5,12 +5,14 @@
 
 namespace kw {
 
-ProcessResult run_git(const fs::path& folder, std::vector<std::string> arguments) {
+ProcessResult run_git(const fs::path& folder, std::vector<std::string> arguments,
+                      const File* input) {
   Variables variables = without_git_location(Variables::inherited());
   variables.set("GIT_OPTIONAL_LOCKS", "0");
   variables.set("LC_ALL", "C");
   arguments.insert(arguments.begin(), {"git", "-c", "core.fsmonitor=false"});
-  ProcessResult result = run_process({.argv = arguments, .variables = variables, .cwd = folder});
+  ProcessResult result =
+      run_process({.argv = arguments, .variables = variables, .cwd = folder, .input = input});
   if (contains(result.err, "dubious ownership")) {
     throw Error(format("git will not read {}", folder), "the checkout belongs to another user",
                 "if you trust it, add it to git's safe.directory setting");

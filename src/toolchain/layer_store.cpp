@@ -10,6 +10,7 @@
 namespace kw {
 namespace {
 
+constexpr const char* store_name = "layers-1";
 constexpr std::chrono::days kept_unused(30);
 constexpr std::uintmax_t smallest_blob = 65536;
 
@@ -43,10 +44,16 @@ std::vector<std::string> tags_in(const fs::path& folder) {
   return split_lines(try_read_file(folder / "tags").value_or(""));
 }
 
+void drop_unheld_blobs(const fs::path& store) {
+  for (const fs::path& blob : list_folder(store / "blobs")) {
+    if (fs::hard_link_count(blob) == 1) remove_tree(blob);
+  }
+}
+
 }  // namespace
 
 LayerStore::LayerStore(const ContainerEngine& engine, const fs::path& builder_folder)
-    : engine_(engine), folder_(builder_folder / "layers-1") {}
+    : engine_(engine), folder_(builder_folder / store_name) {}
 
 std::optional<ContainerImage> LayerStore::find(const std::string& tag, const Log& log) const {
   if (auto image = engine_.inspect(tag)) return image;
@@ -125,9 +132,19 @@ void LayerStore::drop_unused() const {
     std::error_code missing;
     if (fs::last_write_time(folder / "tags", missing) < oldest) remove_tree(folder);
   }
-  for (const fs::path& blob : list_folder(folder_ / "blobs")) {
-    if (fs::hard_link_count(blob) == 1) remove_tree(blob);
-  }
+  drop_unheld_blobs(folder_);
+}
+
+std::vector<fs::path> stored_images(const fs::path& builder_folder) {
+  return list_folder(builder_folder / store_name / "images");
+}
+
+void remove_stored_image(const fs::path& builder_folder, const fs::path& image) {
+  // First, so that what a kill leaves is not taken for an image.
+  remove_tree(image / "tags");
+  remove_tree(image);
+  remove_tree(builder_folder / store_name / "scratch");
+  drop_unheld_blobs(builder_folder / store_name);
 }
 
 }  // namespace kw

@@ -1,9 +1,11 @@
 // Dependency images in the cache folder, so that they outlive the engine's own storage.
 //
 // Format 1 is the folder `layers-1`:
-//   images/KEY/archive/  what the engine's `save` wrote, unpacked; its large files are hard links
-//   to blobs/SHA256         one copy of each layer, however many images hold it images/KEY/tags the
-//   tags in the archive, one a line; its time is that of the last use
+//
+//   images/KEY/archive/  what the engine's `save` wrote, unpacked; its large files link to blobs
+//   images/KEY/tags      the tags in the archive, one a line; its time is that of the last use
+//   blobs/SHA256         one copy of each layer, however many images hold it
+//
 // An image's folder appears whole, by a rename. The caller holds a lock on the store.
 #pragma once
 
@@ -32,5 +34,10 @@ class LayerStore {
   const ContainerEngine& engine_;
   fs::path folder_;
 };
+
+// The images' folders.
+std::vector<fs::path> stored_images(const fs::path& builder_folder);
+// With the layers that no other image has.
+void remove_stored_image(const fs::path& builder_folder, const fs::path& image);
 
 }  // namespace kw

@@ -66,6 +66,10 @@ Interpreter probe_interpreter(const fs::path& python, const Variables& variables
       found.markers[line.substr(0, equals)] = line.substr(equals + 1);
     }
   }
+  if (result.timed_out) {
+    throw Error(format("{} did not answer within a minute", program), {},
+                "the machine may be overloaded, or the interpreter on a mount that hangs");
+  }
   if (!result.ok() || found.markers["implementation_name"] != "cpython") {
     const std::vector<std::string> errors = split_lines(trim(result.err));
     throw Error(format("{} is not a working CPython 3", program),

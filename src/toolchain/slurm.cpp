@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/secrets.h"
 #include "base/text.h"
-#include "base/url.h"
 
 namespace kw {
 namespace {
@@ -30,7 +30,7 @@ std::string output_of(const Process& process, const std::string& failure, const 
   if (result.ok()) return result.out;
   const std::string_view said = trim(result.err);
   throw Error(failure,
-              said.empty() ? format("{} gave no answer", process.argv[0]) : hide_credentials(said),
+              said.empty() ? format("{} gave no answer", process.argv[0]) : hide_secrets(said),
               hint);
 }
 
@@ -78,7 +78,7 @@ std::string SlurmJobs::submit(const std::vector<std::string>& options, const fs:
   // "ID" or "ID;CLUSTER", after whatever a site's wrapper has to say.
   const std::vector<std::string> lines = split_lines(trim(answer));
   std::string id = lines.empty() ? "" : split(lines.back(), ';')[0];
-  if (!parse_number(id)) throw Error("sbatch did not name the job", hide_credentials(trim(answer)));
+  if (!parse_number(id)) throw Error("sbatch did not name the job", hide_secrets(trim(answer)));
   return id;
 }
 

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "base/disk.h"
+#include "base/secrets.h"
 #include "base/sha256.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "base/url.h"
 
 namespace kw {
 namespace {
@@ -53,14 +54,15 @@ void announce(const std::string& title, const std::string& channel,
   }
   print(Stream::err,
         format("providing {}: {} packages, at most {} to download from {}\n{}{}\n", title,
-               packages.size(), format_size(size), hide_credentials(channel), list, line));
+               packages.size(), format_size(size), hide_secrets(channel), list, line));
 }
 
 }  // namespace
 
 ToolchainStore::ToolchainStore(const Settings& settings, Variables variables, ToolchainPins pins)
     : folder_(fs::weakly_canonical(settings.cache_folder() / "toolchains")),
-      source_{settings.toolchains.conda_channel, folder_ / "packages", std::move(variables)},
+      source_{settings.toolchains.conda_channel, folder_ / "packages", std::move(variables),
+              settings.cache_folder()},
       pins_(std::move(pins)) {
   if (source_.channel.empty()) source_.channel = conda_table().at("channel").string();
   if (!settings.download_dir.empty()) source_.variables.set("UV_CACHE_DIR", settings.download_dir);
@@ -80,6 +82,7 @@ FileLock ToolchainStore::lock() const {
 fs::path ToolchainStore::keep(const std::string& role, const std::string& key,
                               const std::function<void(const fs::path&, const Log&)>& fill) const {
   fs::path part = folder_ / format("{}-{}", role, short_digest({folder_, key}));
+  mark_as_used(part / complete_name);
   if (is_file(part / complete_name)) return part;
   const FileLock held = lock();
   if (is_file(part / complete_name)) return part;
@@ -121,7 +124,7 @@ Provided ToolchainStore::provide(const ProvideRequest& request) const {
   } catch (const Error& error) {
     if (!error.hint().empty()) throw;
     throw Error(
-        format("{} cannot be provided from {}", request.title, hide_credentials(source_.channel)),
+        format("{} cannot be provided from {}", request.title, hide_secrets(source_.channel)),
         error.summary(), "check the network, or set conda-channel to a mirror");
   }
   // Only now, so that a choice which cannot be installed is not kept.
@@ -134,7 +137,27 @@ void run_logged(const Log& log, const std::vector<std::string>& argv) {
   variables.set("PATH", "/usr/bin:/bin");
   if (const auto temp = own_variable("TMPDIR")) variables.set("TMPDIR", *temp);
   const ProcessResult result = log.run({.argv = argv, .variables = variables});
-  if (!result.ok()) throw Error(format("{} failed", argv[0]), std::string(trim(result.out)));
+  if (!result.ok()) throw Error(format("{} failed", argv[0]), last_words(result.out));
+}
+
+std::vector<fs::path> stored_toolchains(const fs::path& cache_dir) {
+  std::vector<fs::path> parts = list_folder(cache_dir / "toolchains");
+  std::erase_if(parts, [](const fs::path& part) {
+    return !is_folder(part) || part.filename() == "solutions";
+  });
+  return parts;
+}
+
+void remove_toolchain(const fs::path& part) {
+  const auto held = FileLock::try_acquire(part.parent_path() / "lock");
+  if (!held) throw Error("a toolchain is being installed");
+  // Each step leaves a part that is either whole or known not to be.
+  const fs::path doomed = part.parent_path() / "removed";
+  if (part != doomed) {
+    remove_tree(doomed);
+    fs::rename(part, doomed);
+  }
+  remove_tree(doomed);
 }
 
 }  // namespace kw

@@ -4,7 +4,8 @@
 //   ROLE-DIGEST/       one part; the digest is of its packages, its adaptation and its own path
 //   ROLE-DIGEST/kernelwheel-complete
 //                      written last. conda's packages hold their own path, so a part cannot be
-//                      renamed into place; one without this file is made anew
+//                      renamed into place; one without this file is made anew. Its time is that
+//                      of the part's last use
 //   solutions/DIGEST   what a request resolved to, a CondaPackage a line. It is never solved again
 //   packages/          the installer's downloads
 //   lock, ROLE.log     held while anything is installed; the output of the latest installation
@@ -68,5 +69,9 @@ class ToolchainStore {
 
 // Runs a step of an adaptation, and throws with its output if it fails.
 void run_logged(const Log& log, const std::vector<std::string>& argv);
+
+// The parts, and the installer's downloads.
+std::vector<fs::path> stored_toolchains(const fs::path& cache_dir);
+void remove_toolchain(const fs::path& part);
 
 }  // namespace kw

@@ -6,6 +6,7 @@
 #include "base/program.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "toolchain/downloads.h"
 #include "toolchain/pip_settings.h"
 #include "toolchain/python.h"
 
@@ -23,7 +24,7 @@ std::string failure_in(const std::string& output) {
   });
   if (first != lines.end()) lines.erase(lines.begin(), first);
   lines.resize(std::min<std::size_t>(lines.size(), 12));
-  return hide_credentials(join(lines, "\n"));
+  return join(lines, "\n");
 }
 
 }  // namespace
@@ -36,9 +37,11 @@ fs::path find_uv(const Variables& variables) {
               "run `pip install uv`, or build in an existing environment with --env PYTHON");
 }
 
-Uv::Uv(fs::path program, Variables variables, const fs::path& download_dir, const Log& log)
+Uv::Uv(fs::path program, Variables variables, const fs::path& download_dir, fs::path cache_dir,
+       const Log& log)
     : program_(std::move(program)),
       variables_(isolated_from_user_packages(std::move(variables))),
+      cache_dir_(std::move(cache_dir)),
       log_(log) {
   adopt_pip_settings(variables_);
   if (!download_dir.empty()) variables_.set("UV_CACHE_DIR", download_dir);
@@ -74,6 +77,7 @@ void Uv::install(const fs::path& environment, const std::vector<std::string>& ar
   if (!index.empty())
     variables.set("UV_INDEX",
                   std::string(trim(index + " " + variables.get("UV_INDEX").value_or(""))));
+  const DownloadWatch watch(cache_dir_, program_, variables);
   run(command, arguments, variables);
 }
 
@@ -83,7 +87,15 @@ void Uv::install_from(const fs::path& environment, const std::string& requiremen
   for (const char* name : index_variables) variables.unset(name);
   variables.set("UV_INDEX", index);
   variables.set("UV_DEFAULT_INDEX", index);
+  const DownloadWatch watch(cache_dir_, program_, variables);
   run({"pip", "install", "--python", environment, "--no-deps"}, {requirement}, variables);
+}
+
+void Uv::install_uncached(const fs::path& environment, const fs::path& wheel,
+                          const fs::path& scratch) const {
+  run({"pip", "install", "--python", environment, "--no-deps", "--no-index", "--cache-dir",
+       scratch},
+      {wheel}, variables_);
 }
 
 void Uv::uninstall(const fs::path& environment, const std::vector<std::string>& names) const {
@@ -91,8 +103,8 @@ void Uv::uninstall(const fs::path& environment, const std::vector<std::string>& 
 }
 
 std::string Uv::version() const {
-  const auto words =
-      split_list(run_process({.argv = {program_, "--version"}, .variables = variables_}).out);
+  const auto words = split_list(
+      run_process({.argv = {program_, "--version"}, .variables = variables_, .timeout = 60}).out);
   return words.size() > 1 ? words[1] : "unknown";
 }
 

@@ -13,8 +13,10 @@ fs::path find_uv(const Variables& variables);
 
 class Uv {
  public:
-  // An empty `download_dir` leaves uv's cache where it is.
-  Uv(fs::path program, Variables variables, const fs::path& download_dir, const Log& log);
+  // An empty `download_dir` leaves uv's cache where it is. What goes into that is noted in
+  // `cache_dir`, which is ours.
+  Uv(fs::path program, Variables variables, const fs::path& download_dir, fs::path cache_dir,
+     const Log& log);
 
   void make_environment(const fs::path& interpreter, const fs::path& folder) const;
   // `arguments` are requirements, wheels and flags. `index` is searched before the usual ones.
@@ -23,6 +25,9 @@ class Uv {
   // One package without its dependencies, from `index` and nowhere else.
   void install_from(const fs::path& environment, const std::string& requirement,
                     const std::string& index) const;
+  // A wheel without its dependencies, unpacked in `scratch` and not in uv's cache.
+  void install_uncached(const fs::path& environment, const fs::path& wheel,
+                        const fs::path& scratch) const;
   void uninstall(const fs::path& environment, const std::vector<std::string>& names) const;
 
   // "0.9.5".
@@ -38,6 +43,7 @@ class Uv {
 
   fs::path program_;
   Variables variables_;
+  fs::path cache_dir_;
   const Log& log_;
 };
 

@@ -174,3 +174,35 @@ def test_a_wrong_config_is_refused(kernelwheel, project, part, text, message):
     result = run_hook(kernelwheel, own_project(project, **{part: text}), status=None)
     assert result.returncode != 0
     assert message in result.stderr
+
+
+def test_among_many_header_folders_a_source_gets_those_that_it_needs(
+    kernelwheel, project, tmp_path
+):
+    files = {f"csrc/op{n:02}/op{n}.h": f"#define OP{n} {n}\n" for n in range(50)}
+    files |= {f"csrc/op{n:02}/twin.h": f"#define TWIN {n}\n" for n in (3, 4)}
+    files["csrc/op07/op7.h"] = "#include <op30.h>\n#define OP7 7\n"
+    files["csrc/answer.c"] = """
+        #include "op7.h"
+        #include "twin.h"
+        #if __has_include(<op2.h>)
+        int answer(void) { return OP7 + OP30 + TWIN + OP1 + 1; }
+        #endif
+    """
+    files["csrc/computed.c"] = "#define NAME(n) <op##n.h>\n#include NAME(9)\n"
+    own_project(project, 'flags.c = ["-include", "op1.h"]', files=files)
+    built = run_hook(kernelwheel, project, python="python3.12")
+    assert answer_of(built, tmp_path) == 42
+    folders = [word[-2:] for word in built.command("answer.c") if "csrc/op" in word]
+    assert folders == ["01", "02", "03", "04", "07", "30"]
+
+
+def test_a_link_of_more_objects_than_a_command_holds(kernelwheel, project, tmp_path):
+    folder = "/".join(["csrc", *["it's long " * 24 + "x"] * 8])
+    own_project(project, files={f"{folder}/k{n}.c": f"int k{n};" for n in range(70)})
+    built = run_hook(kernelwheel, project, python="python3.12")
+    assert answer_of(built, tmp_path) == 42
+    (project / folder / "k69.c").unlink()
+    [library] = run_hook(kernelwheel, project, python="python3.12").folder.glob("lib/tiny/*.so")
+    symbols = subprocess.check_output(["readelf", "-sW", library], text=True)
+    assert " k68" in symbols and " k69" not in symbols

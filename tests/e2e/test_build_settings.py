@@ -110,7 +110,7 @@ def test_the_settings_in_force_come_first_without_credentials(build, project, tm
     for row in [
         " jobs 1 (--jobs)",
         " yum-mirror https://***@yum.invalid/el8 (kernelwheel.toml:5)",
-        " cmake-args -DA=1 -DAPI_TOKEN=***",
+        " cmake-args -DA=1 -DAPI_TOKEN='***'",
         " -DB=2 (",
         " environment.SWITCH on (",
         " label late (kernelwheel.toml:11, 1 of 2 cells)",

@@ -392,8 +392,9 @@ def test_the_least_recently_used_entries_go_when_it_is_full(project):
 
 
 def test_stats_and_clear(project):
-    assert project.stats() | {"folder": ""} == {
+    assert project.stats() | {"folder": "", "disk": {}} == {
         "schema": 1,
+        "disk": {},
         "folder": "",
         "limit": 10_000_000_000,
         "uncached_reasons": {},

@@ -6,7 +6,7 @@ from real_programs import compare, default_pybind11, default_pythons, make_envir
 
 
 @pytest.mark.parametrize(
-    ("seeds", "flags"), [(range(18), []), (range(18, 36), []), (range(36, 42), ["--verify-cache"])]
+    ("seeds", "flags"), [(range(18), []), (range(18, 36), []), (range(46, 52), ["--verify-cache"])]
 )
 def test_they_mean_what_a_plain_compile_gives(tmp_path, seeds, flags):
     pythons = [

@@ -1,8 +1,12 @@
 """A cache that several machines share, and verifying what a cache gives."""
 
+import contextlib
+import os
 import shutil
 import socket
 import subprocess
+import threading
+import time
 
 import pytest
 from cc_lab import Cell, Project, run, toolkit, value_of, wait_until
@@ -144,3 +148,34 @@ def test_verifying_passes_a_right_object_and_catches_a_wrong_one(tmp_path):
         assert (project.cc(*command, "-c", env=verify), project.last.stderr) == ("hits", "")
         assert project.cc(*command, "-c", env={**verify, "HIDDEN": 2}, status=1) == "failures"
         assert "differs from a fresh compile" in project.last.stderr
+
+
+def compile_with(kernelwheel, tmp_path, team):
+    shutil.rmtree(tmp_path / "cache", ignore_errors=True)
+    (tmp_path / "a.c").write_text("int a;")
+    variables = {"KERNELWHEEL_CACHE_TEAM": team, "KERNELWHEEL_CACHE_TEAM_TIMEOUT": "2s"}
+    result = kernelwheel("cc", "gcc", "-c", "a.c", env=variables)
+    (tmp_path / "a.o").unlink()
+    return result.stderr
+
+
+def test_a_server_that_trickles_is_given_up(kernelwheel, tmp_path, listener):
+    def trickle():
+        with listener.accept()[0] as peer, contextlib.suppress(OSError):
+            peer.sendall(b"$100000\r\n")
+            while peer.send(b"x"):
+                time.sleep(0.2)
+
+    listener.listen()
+    threading.Thread(target=trickle, daemon=True).start()
+    team = f"redis://127.0.0.1:{listener.getsockname()[1]}"
+    assert "did not answer within 2.0s" in compile_with(kernelwheel, tmp_path, team)
+
+
+def test_a_folder_that_hangs_is_given_up(kernelwheel, tmp_path):
+    (team := tmp_path / "team").mkdir()
+    compile_with(kernelwheel, tmp_path, team)
+    for entry in list(team.glob("entries/*/*")):
+        entry.unlink()
+        os.mkfifo(entry)
+    assert "did not answer within 2.0s" in compile_with(kernelwheel, tmp_path, team)

@@ -294,7 +294,14 @@ def test_a_bad_wheel_does_not_stop_the_others(kernelwheel, tmp_path):
     result = kernelwheel("check", "--json", flipped, cut, "absent.whl", good, status=1)
     *bad, last = json.loads(result.stdout)["wheels"]
     assert [wheel["findings"][0]["code"] for wheel in bad] == ["archive-damaged"] * 3
-    assert set(bad[0]["findings"][0]) == {"code", "severity", "member", "message", "hint"}
+    assert set(bad[0]["findings"][0]) == {
+        "code",
+        "severity",
+        "member",
+        "message",
+        "hint",
+        "likewise",
+    }
     assert last["ok"] and last["file"] == str(good)
 
 

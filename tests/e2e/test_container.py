@@ -347,6 +347,23 @@ def test_no_container_outlives_the_run(contained, engine, project, tmp_path, sta
     assert not list(tmp_path.glob("cache/work/containers/sessions/*/*"))
 
 
+def test_ctrl_z_pauses_the_container_and_a_kill_then_ends_it(engine, project, tmp_path):
+    seconds = f"{os.getpid()}99"
+    make_project(project, CONFIG)
+    command = [BINARY, "build", project, f"--container={engine.name}", "--cache-dir=cache"]
+    command.append(f"--build-command=sleep {seconds}")
+    variables = {**os.environ, **engine.variables}
+    with subprocess.Popen(command, env=variables, cwd=tmp_path, process_group=0) as run:
+        try:
+            wait_until(lambda: processes_with(seconds) or run.poll() is not None)
+            run.send_signal(signal.SIGTSTP)
+            wait_until(lambda: engine("ps", "--all", "--quiet", "--filter=status=paused"))
+        finally:
+            run.kill()
+    wait_until(lambda: not processes_with(seconds) and engine("ps", "--quiet") == "")
+    engine("rm", "--force", *engine("ps", "--all", "--quiet").split(), "none")
+
+
 def test_failures_inside_are_told_outside(contained, project):
     make_project(project, CONFIG, files={"csrc/answer.c": "int answer(void) { return oops; }"})
     broken, lacking = cells_of(contained("--python=3.11,3.13", status=1))

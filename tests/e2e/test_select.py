@@ -100,12 +100,12 @@ def test_the_gpus_must_all_be_served(select, kernels, tmp_path):
     wheel(tmp_path / "dist", "1.0+cu130", files=kernels("sm_80", "sm_90", "compute_90"))
     assert "warning" not in select().stderr
     assert "first start is slow" in select("--gpu-arch", "B200").stderr
-    assert "unknown whether it runs on sm_110" in select("--gpu-arch", "11.0").stderr
+    assert "unknown whether it runs on Jetson Thor" in select("--gpu-arch", "11.0").stderr
     assert "no GPU was found" in select(gpus="").stderr
     both = "NVIDIA H100, 9.0, 580.1\nTesla T4, 7.5, 580.1"
     result = select(gpus=both, status=1)
     assert "no code for T4 (sm_75), only sm_80, sm_90, compute_90" in result.stderr
-    assert "no code for sm_72" in select("--gpu-arch", "7.2", status=1).stderr
+    assert "no code for Jetson Xavier (sm_72)" in select("--gpu-arch", "7.2", status=1).stderr
     assert "MI300X (gfx942) cannot run" in select("--gpu-arch", "MI300X", status=1).stderr
 
     wheel(tmp_path / "dist", "1.1+cu130", files=kernels("sm_80"))

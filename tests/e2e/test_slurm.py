@@ -10,7 +10,7 @@ import pytest
 import toolchains
 from conftest import BINARY
 from slurm_lab import running_slurm, wait_until
-from tiny_project import CPU, KERNEL, cells_of, make_project, statuses
+from tiny_project import CPU, KERNEL, cells_of, make_project, members_of, statuses
 
 # Notes where each cell is built. A cell waits here for as long as the test's file hold/CELL exists.
 BEFORE = """
@@ -229,15 +229,18 @@ def test_a_controller_that_is_silent_for_a_while_loses_no_job(slurm, site):
     assert len(site.visits()) == 1
 
 
-def test_a_source_that_is_edited_between_two_jobs_is_noticed(site):
+def test_a_source_that_is_edited_between_two_jobs_changes_nothing(site):
     hold = site.hold / f"cp312-cpu-{CPU}"
     hold.touch()
     process = site.start("--toolkit=cpu,cuda-13.0", "--slurm-max-jobs=1")
     site.wait_for_visit(process, hold.name)
     (site.folder / "project/tiny/new.py").touch()
+    (site.folder / "project/kernelwheel.toml").write_text("no = such = key")
     hold.unlink()
-    for cell in cells_of(finish(process)):
-        assert "the source changed while the jobs ran" in cell["warnings"][-1]
+    cells = cells_of(finish(process))
+    assert len(cells) == 2
+    for cell in cells:
+        assert "tiny/new.py" not in members_of(cell)
 
 
 def test_no_secret_reaches_a_script_a_log_or_the_queue(slurm, site):

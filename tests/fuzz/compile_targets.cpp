@@ -46,7 +46,9 @@ void nvcc_plan(std::string_view input) {
 }
 
 void compiler_output(std::string_view input) {
-  first_error(input);
+  FirstError first;
+  first.read(input);
+  first.text(input, "/project");
   parse_host_probe(input);
 }
 

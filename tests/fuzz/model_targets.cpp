@@ -1,11 +1,15 @@
+#include "base/secrets.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/url.h"
-#include "build/secrets.h"
+#include "check/pypi_metadata.h"
 #include "check/stack_claims.h"
 #include "compile/team_cache.h"
+#include "format/entry_points.h"
 #include "format/wheel.h"
 #include "model/cell_groups.h"
+#include "model/cell_selector.h"
 #include "model/flags.h"
 #include "model/gpu_catalog.h"
 #include "model/placeholders.h"
@@ -46,6 +50,8 @@ void spelling(std::string_view input) {
   require_normal_form<PythonVersion>(input);
   require_normal_form<PlatformTag>(input);
   parse_size(input);
+  parse_duration(input);
+  selects(std::string(input), "cp312-torch2.11.0-cu130-x86_64");
   parse_number(input);
   read_label(input);
   accepts([&] { Shard::parse(input); });
@@ -57,7 +63,10 @@ void spelling(std::string_view input) {
 void url(std::string_view input) {
   require(percent_decoded(percent_encoded(input)) == input, "an escaped text reads back");
   percent_decoded(input);
-  shown_value("", std::string(input));
+  shown_value("", input);
+  SecretFilter filter;
+  filter.learn(input);
+  require(!contains(escape_controls(filter.hide(input)), "\x1b"), "no escape code is shown");
   cc::parse_team_address(input).str();
 }
 
@@ -74,6 +83,8 @@ void record(std::string_view input) {
 
 void metadata(std::string_view input) {
   MetadataFile file{std::string(input)};
+  pypi_metadata_objections(file);
+  accepts([&] { parse_entry_points(input); });
   const std::vector<std::string> names = file.all("Name");
   file.set("Version", {"2.0"});
   require(file.all("version") == std::vector<std::string>{"2.0"}, "a header reads back");
@@ -81,6 +92,7 @@ void metadata(std::string_view input) {
 }
 
 void wheel_name(std::string_view input) {
+  published_file_name(input);
   require(WheelName::parse(input).str() == input, "a name reads back");
 }
 

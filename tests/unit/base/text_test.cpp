@@ -46,8 +46,9 @@ TEST(Units, WritesSizesAndDurations) {
 }
 
 TEST(Terminal, AlignsPaintedCells) {
-  EXPECT_EQ(format_table({{paint("a", Colour::bold, true), "b"}, {"ccc", "d"}}),
-            "\x1b[1ma\x1b[0m    b\nccc  d\n");
+  EXPECT_EQ(
+      fit_to_show(Stream::out, format_table({{paint("a", Colour::bold, true), "b"}, {"ccc", "d"}})),
+      "\x1b[1ma\x1b[0m    b\nccc  d\n");
 }
 
 }  // namespace

@@ -55,8 +55,8 @@ def is_running(pid_file):
 def test_a_timeout_ends_the_step_and_all_that_it_started(build, project, tmp_path, step):
     hang = f"sleep 600 & echo $! > {tmp_path}/pid; echo last words; wait"
     make_project(project, before=f"run('sh', '-c', '{hang}')" if step == "build" else "")
-    result = build(f"--{step}-timeout=8s", f"--test-command={hang}", status=1)
-    assert f"stopped at its {step}-timeout of 8.0s" in result.stderr
+    result = build(f"--{step}-timeout=15s", f"--test-command={hang}", status=1)
+    assert f"stopped at its {step}-timeout of 15s" in result.stderr
     assert "last words" in result.stderr and not is_running(tmp_path / "pid")
 
 

@@ -27,6 +27,8 @@ FLAGS = {
     "torch-scatter": ["--environment=FORCE_ONLY_CUDA=1"],
     "torch-spline-conv": ["--environment=FORCE_ONLY_CUDA=1"],
 }
+# Asking these for an architecture would fail them.
+WITHOUT_KERNELS = {"torch-memory-saver"}
 # Their sdists lack sources.
 CANNOT_BUILD = {"fast-hadamard-transform"}
 
@@ -37,7 +39,7 @@ def build(name: str, folder: Path, out: Path, flags: list[str]) -> dict[str, Any
     out.mkdir(parents=True)
     config = Path(shutil.copy(source / "kernelwheel.toml", out)).read_text()
     # One is enough where the project lets its builder choose.
-    archs = [] if "\ngpu-arch" in config else ["--gpu-arch=9.0"]
+    archs = [] if "\ngpu-arch" in config or name in WITHOUT_KERNELS else ["--gpu-arch=9.0"]
     flags = [*archs, *FLAGS.get(name, []), *flags]
     result: dict[str, Any] = json.loads(
         subprocess.run(

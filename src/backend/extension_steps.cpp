@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "backend/include_search.h"
 #include "backend/project_files.h"
 #include "backend/sources.h"
 #include "backend/translation.h"
@@ -73,11 +72,9 @@ class ExtensionPlanner {
     root_ = needs_translation()
                 ? translate_sources(job_, target_, context_.folder, extension_, found_.files)
                 : job_.project;
-    if (found_.include_dirs.size() > most_common_folders)
-      search_.emplace(job_.project, found_.include_dirs);
     if (uses_toolkit_) {
       choose_device_archs();
-      recipe_ = device_recipe(search_ ? Folders() : found_.include_dirs);
+      recipe_ = device_recipe(has_many_folders() ? Folders() : found_.include_dirs);
     }
     for (const fs::path& source : sources_) add_compile(source);
     add_link();
@@ -139,19 +136,18 @@ class ExtensionPlanner {
                 "add the package to build-system.requires, or move the folder into a `when` table");
   }
 
+  bool has_many_folders() const { return found_.include_dirs.size() > most_common_folders; }
+
   Folders include_dirs_for(const fs::path& source) {
-    if (!search_) return found_.include_dirs;
+    if (!has_many_folders()) return found_.include_dirs;
     // Such as `-include config.h`, or a macro that names a header.
     Words given = own_.defines + variable("CPPFLAGS") + variable("CFLAGS") + variable("CXXFLAGS");
     for (const auto& [compiler, flags] : own_.flags) given = given + flags;
-    const Folders needed = search_->folders_for(source, split_any(join(given, " "), " =,\"<>"));
-    Folders folders;
-    for (const std::string& named : own_.include_dirs) {
-      if (!named.starts_with('/') && !named.starts_with('{')) folders.push_back(tidy_path(named));
-    }
-    const Folders named = folders;
+    const Folders needed =
+        found_.search->folders_for(source, split_any(join(given, " "), " =,\"<>"));
+    Folders folders = found_.named_dirs;
     std::ranges::copy_if(needed, std::back_inserter(folders), [&](const fs::path& folder) {
-      return std::ranges::count(named, folder) == 0;
+      return std::ranges::count(found_.named_dirs, folder) == 0;
     });
     return folders;
   }
@@ -343,7 +339,7 @@ class ExtensionPlanner {
   const BuildTarget& target_;
   const Extension& extension_;
   const ExtensionOptions own_;
-  const FoundSources found_;
+  FoundSources found_;
   const std::vector<fs::path> sources_;
   const bool has_device_code_;
   const bool uses_toolkit_;
@@ -352,8 +348,6 @@ class ExtensionPlanner {
   BindingParts binding_;
   // The project, or its translated copy.
   fs::path root_;
-  // Only with many folders.
-  std::optional<IncludeSearch> search_;
   std::vector<GpuArch> archs_;
   std::map<Folders, DeviceRecipe> recipes_;
   // For the links.

@@ -50,13 +50,11 @@ void tell_builder(const std::string& text) {
   print(Stream::err, format("kernelwheel: {}\n", text));
 }
 
-void warn_builder(const std::string& text) {
-  print(Stream::err, format("{}{}\n", backend_warning_mark, text));
-}
-
 void warn_of_unmatched(const std::string& key, const std::vector<std::string>& globs) {
-  for (const std::string& glob : globs)
-    warn_builder(format("{} \"{}\" leaves nothing out; it starts from the project", key, glob));
+  for (const std::string& glob : globs) {
+    print(Stream::err, format("{}{} \"{}\" leaves nothing out; it starts from the project\n",
+                              backend_warning_mark, key, glob));
+  }
 }
 
 }  // namespace kw

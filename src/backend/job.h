@@ -36,7 +36,6 @@ struct BackendJob {
 void tell_builder(const std::string& text);
 // `kernelwheel build` picks the lines with this mark out of a cell's log, and shows them.
 constexpr std::string_view backend_warning_mark = "kernelwheel: warning: ";
-void warn_builder(const std::string& text);
 // For each of the key's globs that has matched nothing.
 void warn_of_unmatched(const std::string& key, const std::vector<std::string>& globs);
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <utility>
 
-#include "backend/include_search.h"
 #include "backend/project_files.h"
 #include "base/text.h"
 
@@ -119,8 +118,9 @@ FoundSources find_sources(const fs::path& project, const Extension& extension,
     found.include_dirs.push_back(tidy_path(folder));
     std::erase(header_dirs, tidy_path(folder));
   }
+  found.named_dirs = found.include_dirs;
   found.include_dirs.insert(found.include_dirs.end(), header_dirs.begin(), header_dirs.end());
-  IncludeSearch(project, found.include_dirs).add_included(found.files);
+  found.search.emplace(project, found.include_dirs).add_included(found.files);
   return found;
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "backend/include_search.h"
 #include "base/file.h"
 #include "model/extension.h"
 
@@ -23,9 +24,13 @@ struct FoundSources {
   std::vector<fs::path> sources;
   // Those that the config names by a relative path, then each folder that holds headers.
   std::vector<fs::path> include_dirs;
+  // The first part of that list.
+  std::vector<fs::path> named_dirs;
   // The sources, the headers below their folders, and all of the project that these may include.
   std::set<fs::path> files;
   std::vector<std::string> unmatched_excludes;
+  // Over `include_dirs`. It has read `files`.
+  std::optional<IncludeSearch> search;
 };
 
 // Throws if an item of `sources` matches nothing.

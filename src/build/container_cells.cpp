@@ -3,6 +3,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "build/container_job.h"
+#include "build/work_folder.h"
 #include "toolchain/builder_image.h"
 #include "toolchain/container.h"
 
@@ -51,7 +52,7 @@ const ContainerEngine& ContainerCells::engine_of(const Cell& cell) const {
 }
 
 void ContainerCells::begin(const Run& run) {
-  const fs::path lock = run.cache_dir / "builder.lock";
+  const fs::path lock = builder_lock(run.cache_dir);
   if (run.planned.config().settings().container.reset) {
     const FileLock alone = FileLock::acquire_telling(
         lock, [] { print(Stream::err, "waiting for the other runs that use the builder\n"); });

@@ -68,7 +68,6 @@ class ContainerJob {
       : run_(run),
         cell_(cell),
         log_(log),
-        origin_(run.source.origin),
         folders_(run),
         container_(engine, folders_.sessions),
         request_{.image = image, .options = cell.settings.container.options} {}
@@ -191,7 +190,7 @@ class ContainerJob {
     write_job_order(container_.folder() / "job", {{cell_.name()}, run_.jobs, run_.source.folder});
     request_.argv = {"kernelwheel",
                      "build",
-                     origin_,
+                     run_.source.origin,
                      "--config",
                      container_.hand_over("kernelwheel.toml", container_config(cell_, values)),
                      format("--container-job={}/job", session_inside)};
@@ -238,7 +237,6 @@ class ContainerJob {
   const Run& run_;
   const Cell& cell_;
   const Log& log_;
-  const fs::path origin_;
   const ContainerFolders folders_;
   std::optional<TempDir> temp_;
   Container container_;
@@ -250,7 +248,7 @@ class ContainerJob {
 ContainerFolders::ContainerFolders(const Run& run)
     : builder(run.cache_dir / "builder"),
       sessions(run.work_dir.parent_path() / "containers/sessions"),
-      work(run.work_dir.parent_path() / "containers/work"),
+      work(container_work_folder(run.work_dir).parent_path()),
       project_work(container_work_folder(run.work_dir)),
       downloads(run.work_dir.parent_path() / "containers/downloads") {}
 

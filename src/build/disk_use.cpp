@@ -85,14 +85,14 @@ class DiskSurvey {
 
   void add_layers() {
     const fs::path builder = cache_dir_ / "builder";
+    const fs::path lock = builder_lock(cache_dir_);
     for (const fs::path& image : stored_images(builder)) {
       add(DiskKind::layers, image, {image},
-          under_lock(cache_dir_ / "builder.lock", [=] { remove_stored_image(builder, image); }));
+          under_lock(lock, [=] { remove_stored_image(builder, image); }));
     }
     for (const fs::path& program : list_folder(builder)) {
       if (!program.filename().native().starts_with("uv-")) continue;
-      add(DiskKind::layers, program, {program},
-          under_lock(cache_dir_ / "builder.lock", [=] { remove_tree(program); }));
+      add(DiskKind::layers, program, {program}, under_lock(lock, [=] { remove_tree(program); }));
     }
     count(DiskKind::layers, {builder});
   }

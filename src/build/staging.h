@@ -18,13 +18,11 @@ class Staging {
   Staging(const Snapshot& snapshot, const Settings& settings, std::size_t cells,
           const fs::path& parent);
 
-  const Snapshot& snapshot() const { return snapshot_; }
-  bool mounts() const { return shared_.has_value(); }
-  // Makes the shared copy, if the cells get mounts. Any thread may call it, and waits for that.
-  void prepare();
-
  private:
   friend class StagedSource;
+
+  // Makes the shared copy, if the cells get mounts. Any thread may call it, and waits for that.
+  void prepare();
 
   const Snapshot& snapshot_;
   const bool is_exact_;

@@ -58,6 +58,10 @@ fs::path runs_lock(const fs::path& cache_dir) {
   return cache_dir / "runs.lock";
 }
 
+fs::path builder_lock(const fs::path& cache_dir) {
+  return cache_dir / "builder.lock";
+}
+
 std::vector<fs::path> work_roots(const fs::path& cache_dir) {
   std::vector<fs::path> roots = {fs::weakly_canonical(cache_dir / "work")};
   for (const fs::path& note : list_folder(cache_dir / roots_name)) {

@@ -35,6 +35,8 @@ class WorkFolder {
 };
 
 fs::path runs_lock(const fs::path& cache_dir);
+// Shared by the runs that use containers' layers.
+fs::path builder_lock(const fs::path& cache_dir);
 // The default one, and those that `work-dir` has named.
 std::vector<fs::path> work_roots(const fs::path& cache_dir);
 // The projects' folders in one. Below a `work-dir`, other folders may be the user's.

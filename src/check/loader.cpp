@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/library_folders.h"
 #include "base/text.h"
 #include "base/variables.h"
 #include "check/elf_structure.h"
@@ -98,9 +97,7 @@ Loader::Loader(const Contents& contents, fs::path site_packages,
                const std::optional<fs::path>& python, std::optional<Version> glibc)
     : site_(std::move(site_packages)),
       glibc_(std::move(glibc)),
-      libraries_(all_imports(contents), elf_machine(own_cpu_arch())),
-      variable_folders_(variable_library_folders()),
-      system_folders_(system_library_folders()) {
+      libraries_(all_imports(contents), elf_machine(own_cpu_arch())) {
   hide_installed_release(contents);
   for (const CheckedBinary& binary : contents.binaries) {
     const fs::path path =
@@ -187,12 +184,8 @@ const SharedObject* Loader::search(const SharedObject& user, const std::string& 
   if (const auto rest = after_origin(name))
     return object_at(fs::path(format("{}{}", user.path.parent_path(), *rest)).lexically_normal());
   if (contains(name, "/")) return name.starts_with('/') ? object_at(name) : nullptr;
-  const bool is_runpath = user.elf().runpath.has_value();
-  const std::vector<fs::path>* const order[] = {is_runpath ? &variable_folders_ : &run_path,
-                                                is_runpath ? &run_path : &variable_folders_,
-                                                &system_folders_};
-  for (const auto* folders : order) {
-    for (const fs::path& folder : *folders) {
+  for (const auto folders : libraries_.search_order(run_path, user.elf().runpath.has_value())) {
+    for (const fs::path& folder : folders) {
       if (const SharedObject* object = object_at(folder / name)) return object;
     }
   }

@@ -111,8 +111,6 @@ class Loader {
   fs::path site_;
   std::optional<Version> glibc_;
   InstalledLibraries libraries_;
-  std::vector<fs::path> variable_folders_;
-  std::vector<fs::path> system_folders_;
   std::vector<fs::path> interpreter_rpath_;
   ProcessImage interpreter_;
 

@@ -59,14 +59,17 @@ const InstalledLibrary* InstalledLibraries::open(const fs::path& path) {
   return slot->second.get();
 }
 
+std::array<std::span<const fs::path>, 3> InstalledLibraries::search_order(
+    const std::vector<fs::path>& run_path, bool is_runpath) const {
+  if (is_runpath) return {variable_folders_, run_path, system_folders_};
+  return {run_path, variable_folders_, system_folders_};
+}
+
 const InstalledLibrary* InstalledLibraries::find(const std::string& name,
                                                  const std::vector<fs::path>& run_path,
                                                  bool is_runpath) {
-  const std::vector<fs::path>* const order[] = {is_runpath ? &variable_folders_ : &run_path,
-                                                is_runpath ? &run_path : &variable_folders_,
-                                                &system_folders_};
-  for (const auto* folders : order) {
-    for (const fs::path& folder : *folders) {
+  for (const auto folders : search_order(run_path, is_runpath)) {
+    for (const fs::path& folder : folders) {
       if (const InstalledLibrary* library = open(folder / name)) return library;
     }
   }

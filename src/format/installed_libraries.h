@@ -1,9 +1,11 @@
 // The libraries of a Python environment and its machine, found as the loader would and only read.
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -42,9 +44,11 @@ class InstalledLibraries {
             const std::vector<fs::path>& inherited = {});
 
   const SymbolNames& wanted() const { return wanted_; }
+  // `run_path` and the machine's own folders, in the order that DT_RUNPATH or DT_RPATH gives.
+  std::array<std::span<const fs::path>, 3> search_order(const std::vector<fs::path>& run_path,
+                                                        bool is_runpath) const;
 
  private:
-  // In `run_path` and the machine's own folders, in the order that DT_RUNPATH or DT_RPATH gives.
   const InstalledLibrary* find(const std::string& name, const std::vector<fs::path>& run_path,
                                bool is_runpath);
 

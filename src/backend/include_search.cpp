@@ -37,7 +37,8 @@ const IncludeSearch::Mentions& IncludeSearch::mentions_in(const fs::path& file) 
       rest.remove_prefix(open + 1);
       const std::string_view name = rest.substr(0, rest.find_first_of("\"<>"));
       if (!name.empty() && !name.starts_with('/'))
-        mentions.names.push_back({std::string(name), is_quoted && includes && !searches_on});
+        mentions.names.push_back(
+            {std::string(name), includes, is_quoted && includes && !searches_on});
       rest.remove_prefix(name.size());
       if (is_quoted) consume(rest, "\"");
     }
@@ -71,6 +72,7 @@ void IncludeSearch::add_included(std::set<fs::path>& files) {
     const fs::path file = waiting.back();
     waiting.pop_back();
     for (const Mention& mention : mentions_in(file).names) {
+      if (!mention.is_included) continue;
       if (const auto near = beside(file, mention.name)) reach(*near);
       if (!searched.insert(mention.name).second) continue;
       for (const std::size_t at : folders_with(mention.name))

@@ -26,6 +26,8 @@ class IncludeSearch {
  private:
   struct Mention {
     std::string name;
+    // By an #include line. Any other directive may as well name a file of data.
+    bool is_included = false;
     // Then the folder of the file that includes it comes first.
     bool is_quoted = false;
   };

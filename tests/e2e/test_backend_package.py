@@ -206,3 +206,12 @@ def test_a_link_of_more_objects_than_a_command_holds(kernelwheel, project, tmp_p
     [library] = run_hook(kernelwheel, project, python="python3.12").folder.glob("lib/tiny/*.so")
     symbols = subprocess.check_output(["readelf", "-sW", library], text=True)
     assert " k68" in symbols and " k69" not in symbols
+
+
+def test_a_file_that_a_macro_only_names_is_no_source(kernelwheel, project, tmp_path):
+    (tmp_path / "weights.bin").touch()
+    answer = '#define WEIGHTS "../../weights.bin"\nint answer(void) { return 42; }\n'
+    own_project(project, files={"csrc/answer.c": answer})
+    name = run_hook(kernelwheel, project, hook="sdist").stdout.strip()
+    with tarfile.open(tmp_path / "dist" / name) as archive:
+        assert "weights" not in str(archive.getnames())

@@ -20,8 +20,8 @@ find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.cpp$")
-file(GLOB tables CONFIGURE_DEPENDS data/*.toml src/*/*.py src/*/*.html src/*/*.css src/*/*.js
-     src/*/*.sh python/kernelwheel/*.py)
+file(GLOB_RECURSE tables CONFIGURE_DEPENDS data/*.toml src/*.py src/*.html src/*.css src/*.js
+     src/*.sh python/kernelwheel/*.py)
 embed_files(${CMAKE_BINARY_DIR}/embedded_files.cpp ${tables})
 
 # Objects, not an archive, so that a function defined twice fails the link.

@@ -8,9 +8,10 @@ LAYERS = [
     ["base"],
     ["format"],
     ["model"],
+    ["loader"],
     ["check", "toolchain", "compile"],
-    ["repair", "backend", "init"],
-    ["build", "release"],
+    ["container", "repair", "backend", "init"],
+    ["matrix", "release"],
     ["cli"],
 ]
 ROW_OF = {folder: row for row, folders in enumerate(LAYERS) for folder in folders}

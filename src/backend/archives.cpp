@@ -10,10 +10,10 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/variables.h"
-#include "format/deflate.h"
-#include "format/record.h"
-#include "format/zip_records.h"
-#include "format/zip_writer.h"
+#include "format/deflate/deflate.h"
+#include "format/wheel/record_file.h"
+#include "format/zip/zip_records.h"
+#include "format/zip/zip_writer.h"
 
 namespace kw {
 namespace {

@@ -7,8 +7,8 @@
 #include "backend/sources.h"
 #include "backend/translation.h"
 #include "base/text.h"
-#include "model/flags.h"
-#include "model/provider.h"
+#include "model/config/flags.h"
+#include "model/gpu/provider.h"
 
 namespace kw {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/variables.h"
-#include "model/config.h"
+#include "model/config/config.h"
 
 namespace kw {
 

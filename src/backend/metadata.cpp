@@ -7,7 +7,7 @@
 #include "backend/project_files.h"
 #include "backend/project_version.h"
 #include "base/text.h"
-#include "model/requirement.h"
+#include "model/python/requirement.h"
 
 namespace kw {
 namespace {

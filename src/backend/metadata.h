@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backend/job.h"
-#include "format/metadata_file.h"
+#include "format/wheel/metadata_file.h"
 
 namespace kw {
 

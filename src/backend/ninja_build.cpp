@@ -10,7 +10,7 @@
 #include "base/process.h"
 #include "base/program.h"
 #include "base/text.h"
-#include "compile/scheduler.h"
+#include "compile/schedule/scheduler.h"
 
 namespace kw {
 namespace {

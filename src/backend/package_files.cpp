@@ -6,7 +6,7 @@
 #include "backend/job.h"
 #include "backend/project_files.h"
 #include "base/text.h"
-#include "model/extension.h"
+#include "model/config/extension.h"
 
 namespace kw {
 namespace {

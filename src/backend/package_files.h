@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/file.h"
-#include "model/backend_settings.h"
+#include "model/config/backend_settings.h"
 
 namespace kw {
 

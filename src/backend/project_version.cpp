@@ -3,7 +3,7 @@
 #include "base/process.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "format/metadata_file.h"
+#include "format/wheel/metadata_file.h"
 #include "toolchain/git.h"
 
 namespace kw {

@@ -7,7 +7,7 @@
 
 #include "backend/include_search.h"
 #include "base/file.h"
-#include "model/extension.h"
+#include "model/config/extension.h"
 
 namespace kw {
 

@@ -6,8 +6,8 @@
 
 #include "backend/sources.h"
 #include "base/text.h"
-#include "model/cell.h"
-#include "model/toolkit_table.h"
+#include "model/gpu/toolkit_table.h"
+#include "model/plan/cell.h"
 
 namespace kw {
 namespace {

@@ -4,10 +4,10 @@
 #include <optional>
 
 #include "backend/job.h"
-#include "model/extension.h"
-#include "toolchain/python.h"
-#include "toolchain/torch_installation.h"
-#include "toolchain/vendor.h"
+#include "model/config/extension.h"
+#include "toolchain/python/interpreter.h"
+#include "toolchain/python/torch_installation.h"
+#include "toolchain/vendor/vendor.h"
 
 namespace kw {
 

@@ -8,11 +8,11 @@
 
 #include "base/file.h"
 #include "check/coverage.h"
-#include "model/check_settings.h"
+#include "model/config/check_settings.h"
 #include "model/finding.h"
-#include "model/gpu_catalog.h"
-#include "model/toolkit.h"
-#include "model/version.h"
+#include "model/gpu/gpu_catalog.h"
+#include "model/gpu/toolkit.h"
+#include "model/python/version.h"
 
 namespace kw {
 

@@ -5,12 +5,12 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "format/device_scanner.h"
-#include "format/elf_symbols.h"
-#include "format/fatbin.h"
-#include "format/install_path.h"
-#include "format/offload_bundle.h"
-#include "format/zip_member.h"
+#include "format/device/device_scanner.h"
+#include "format/device/fatbin.h"
+#include "format/device/offload_bundle.h"
+#include "format/elf/elf_symbols.h"
+#include "format/wheel/install_path.h"
+#include "format/zip/zip_member.h"
 
 namespace kw {
 namespace {

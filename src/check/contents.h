@@ -7,16 +7,16 @@
 #include <vector>
 
 #include "base/error.h"
-#include "format/deflate_index.h"
-#include "format/device_code.h"
-#include "format/elf.h"
-#include "format/elf_tls.h"
-#include "format/entry_points.h"
-#include "format/wheel.h"
+#include "format/deflate/deflate_index.h"
+#include "format/device/device_code.h"
+#include "format/elf/elf.h"
+#include "format/elf/elf_tls.h"
+#include "format/wheel/entry_points.h"
+#include "format/wheel/wheel.h"
 #include "model/finding.h"
-#include "model/policy.h"
-#include "model/provider.h"
-#include "model/requirement.h"
+#include "model/gpu/provider.h"
+#include "model/python/policy.h"
+#include "model/python/requirement.h"
 
 namespace kw {
 

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "format/device_code.h"
-#include "model/gpu_catalog.h"
+#include "format/device/device_code.h"
+#include "model/gpu/gpu_catalog.h"
 
 namespace kw {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "format/install_path.h"
+#include "format/wheel/install_path.h"
 
 namespace kw {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "format/install_path.h"
+#include "format/wheel/install_path.h"
 
 namespace kw {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "format/install_path.h"
+#include "format/wheel/install_path.h"
 
 namespace kw {
 namespace {

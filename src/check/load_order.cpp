@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "base/text.h"
-#include "format/zip_member.h"
+#include "format/zip/zip_member.h"
 
 namespace kw {
 namespace {

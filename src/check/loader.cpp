@@ -10,8 +10,8 @@
 #include "check/python_claims.h"
 #include "check/static_tls.h"
 #include "check/undefined_symbols.h"
-#include "format/install_path.h"
-#include "format/zip_member.h"
+#include "format/wheel/install_path.h"
+#include "format/zip/zip_member.h"
 
 namespace kw {
 namespace {

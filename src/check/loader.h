@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "check/contents.h"
-#include "format/installed_libraries.h"
+#include "loader/installed_libraries.h"
 
 namespace kw {
 

@@ -8,7 +8,7 @@
 #include "check/elf_structure.h"
 #include "check/platform_claims.h"
 #include "check/stack_claims.h"
-#include "format/install_path.h"
+#include "format/wheel/install_path.h"
 
 namespace kw {
 namespace {

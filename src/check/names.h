@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "format/device_code.h"
+#include "format/device/device_code.h"
 
 namespace kw {
 

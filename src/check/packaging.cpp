@@ -8,7 +8,7 @@
 #include "check/layout.h"
 #include "check/pypi_rules.h"
 #include "check/record_check.h"
-#include "format/install_path.h"
+#include "format/wheel/install_path.h"
 
 namespace kw {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "check/link_graph.h"
-#include "format/install_path.h"
+#include "format/wheel/install_path.h"
 
 namespace kw {
 namespace {

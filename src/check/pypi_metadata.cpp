@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 #include "model/document.h"
-#include "model/licence_expression.h"
-#include "model/requirement.h"
+#include "model/python/licence_expression.h"
+#include "model/python/requirement.h"
 
 namespace kw {
 namespace {

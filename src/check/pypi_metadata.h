@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "format/metadata_file.h"
+#include "format/wheel/metadata_file.h"
 
 namespace kw {
 

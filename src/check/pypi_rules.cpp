@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "check/pypi_metadata.h"
-#include "format/zip_records.h"
+#include "format/zip/zip_records.h"
 #include "model/document.h"
 
 namespace kw {

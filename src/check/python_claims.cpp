@@ -4,8 +4,8 @@
 #include <climits>
 
 #include "base/text.h"
-#include "format/install_path.h"
-#include "model/stable_abi.h"
+#include "format/wheel/install_path.h"
+#include "model/python/stable_abi.h"
 
 namespace kw {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/contents.h"
-#include "model/python_version.h"
+#include "model/python/python_version.h"
 
 namespace kw {
 

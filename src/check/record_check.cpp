@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "format/zip_member.h"
+#include "format/zip/zip_member.h"
 
 // The EVP interface would link every algorithm into the binary.
 #define OPENSSL_SUPPRESS_DEPRECATED

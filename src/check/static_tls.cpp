@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "format/installed_libraries.h"
-#include "format/zip_member.h"
+#include "format/zip/zip_member.h"
+#include "loader/installed_libraries.h"
 
 namespace kw {
 namespace {

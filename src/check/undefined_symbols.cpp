@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "check/names.h"
 #include "check/python_claims.h"
-#include "format/elf_symbols.h"
+#include "format/elf/elf_symbols.h"
 
 namespace kw {
 namespace {

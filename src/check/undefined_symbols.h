@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/contents.h"
-#include "format/installed_libraries.h"
+#include "loader/installed_libraries.h"
 
 namespace kw {
 

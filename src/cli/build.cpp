@@ -5,15 +5,15 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "build/job_files.h"
-#include "build/matrix_build.h"
-#include "build/report.h"
-#include "build/slurm_build.h"
-#include "build/trace.h"
 #include "cli/commands.h"
 #include "cli/job_arguments.h"
 #include "cli/matrix_options.h"
-#include "compile/settings.h"
+#include "compile/request/settings.h"
+#include "matrix/matrix_build.h"
+#include "matrix/report/report.h"
+#include "matrix/report/trace.h"
+#include "matrix/run/job_files.h"
+#include "matrix/run/slurm/slurm_build.h"
 
 namespace kw {
 namespace {

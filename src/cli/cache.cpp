@@ -3,9 +3,9 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "build/prune.h"
 #include "cli/commands.h"
-#include "compile/cache_report.h"
+#include "compile/cache/cache_report.h"
+#include "matrix/prune.h"
 
 namespace kw {
 namespace {

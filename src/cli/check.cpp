@@ -3,9 +3,9 @@
 #include "base/terminal.h"
 #include "check/report.h"
 #include "cli/commands.h"
-#include "model/config.h"
+#include "model/config/config.h"
 #include "release/target.h"
-#include "toolchain/python.h"
+#include "toolchain/python/interpreter.h"
 
 namespace kw {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "model/finding_json.h"
-#include "toolchain/diagnosis.h"
+#include "toolchain/doctor/diagnosis.h"
 
 namespace kw {
 namespace {

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "init/first_config.h"
-#include "toolchain/cuda.h"
-#include "toolchain/python.h"
+#include "toolchain/python/interpreter.h"
+#include "toolchain/vendor/cuda.h"
 
 namespace kw {
 namespace {

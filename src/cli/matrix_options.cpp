@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "model/cell_groups.h"
+#include "model/plan/cell_groups.h"
 
 namespace kw {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "build/planned_project.h"
 #include "cli/command.h"
+#include "matrix/planned_project.h"
 
 namespace kw {
 

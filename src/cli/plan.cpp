@@ -1,9 +1,9 @@
 // kernelwheel plan
 #include "base/terminal.h"
 #include "base/text.h"
-#include "build/report.h"
 #include "cli/commands.h"
 #include "cli/matrix_options.h"
+#include "matrix/report/report.h"
 
 namespace kw {
 namespace {

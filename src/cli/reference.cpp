@@ -4,7 +4,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "model/settings.h"
+#include "model/config/settings.h"
 
 namespace kw {
 namespace {

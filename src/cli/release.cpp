@@ -7,9 +7,9 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "build/read_summary.h"
 #include "cli/commands.h"
 #include "cli/matrix_options.h"
+#include "matrix/record/read_summary.h"
 #include "release/links.h"
 #include "release/report.h"
 

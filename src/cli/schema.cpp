@@ -1,7 +1,7 @@
 // kernelwheel schema
 #include "base/terminal.h"
 #include "cli/commands.h"
-#include "model/config_schema.h"
+#include "model/config/config_schema.h"
 
 namespace kw {
 

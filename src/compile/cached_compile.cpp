@@ -6,11 +6,11 @@
 #include "base/scratch.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "compile/compilation.h"
-#include "compile/depfile.h"
-#include "compile/prefix_maps.h"
+#include "compile/drivers/compilation.h"
+#include "compile/drivers/depfile.h"
+#include "compile/request/prefix_maps.h"
+#include "compile/request/source_scan.h"
 #include "compile/sharing/python_sharing.h"
-#include "compile/source_scan.h"
 #include "compile/verify/verify.h"
 
 namespace kw::cc {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "compile/request.h"
-#include "compile/store.h"
+#include "compile/cache/store.h"
+#include "compile/request/request.h"
 #include "compile/tally.h"
 
 namespace kw::cc {

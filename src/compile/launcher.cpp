@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "compile/cached_compile.h"
-#include "compile/hipcc.h"
-#include "compile/runner.h"
+#include "compile/drivers/hipcc.h"
+#include "compile/schedule/runner.h"
 #include "compile/words.h"
 
 namespace kw::cc {

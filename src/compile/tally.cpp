@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/error.h"
-#include "compile/record.h"
+#include "compile/cache/encoding.h"
 
 namespace kw {
 

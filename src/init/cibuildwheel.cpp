@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "model/flags.h"
-#include "model/policy.h"
-#include "model/requirement.h"
+#include "model/config/flags.h"
+#include "model/python/policy.h"
+#include "model/python/requirement.h"
 #include "model/toml_text.h"
 
 namespace kw {

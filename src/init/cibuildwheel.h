@@ -5,7 +5,7 @@
 
 #include "init/config_draft.h"
 #include "model/document.h"
-#include "model/python_version.h"
+#include "model/python/python_version.h"
 
 namespace kw {
 

@@ -7,10 +7,10 @@
 #include "init/cibuildwheel.h"
 #include "init/project_survey.h"
 #include "model/finding.h"
-#include "model/plan.h"
+#include "model/gpu/toolkit_table.h"
+#include "model/gpu/torch_table.h"
+#include "model/plan/plan.h"
 #include "model/toml_text.h"
-#include "model/toolkit_table.h"
-#include "model/torch_table.h"
 
 namespace kw {
 namespace {

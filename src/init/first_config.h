@@ -2,7 +2,7 @@
 #pragma once
 
 #include "init/config_draft.h"
-#include "model/matrix.h"
+#include "model/plan/matrix.h"
 
 namespace kw {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "model/gpu_arch.h"
+#include "model/gpu/gpu_arch.h"
 
 namespace kw {
 

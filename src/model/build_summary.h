@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "model/gpu_arch.h"
-#include "model/toolkit.h"
-#include "model/version.h"
+#include "model/gpu/gpu_arch.h"
+#include "model/gpu/toolkit.h"
+#include "model/python/version.h"
 
 namespace kw {
 

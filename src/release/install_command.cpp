@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "model/torch_table.h"
+#include "model/gpu/torch_table.h"
 #include "release/links.h"
 
 namespace kw {

@@ -9,8 +9,8 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "format/record.h"
-#include "model/torch_table.h"
+#include "format/wheel/record_file.h"
+#include "model/gpu/torch_table.h"
 #include "release/install_command.h"
 #include "release/links.h"
 

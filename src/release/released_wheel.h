@@ -6,9 +6,9 @@
 
 #include "check/check.h"
 #include "check/stack_claims.h"
-#include "format/wheel_name.h"
+#include "format/wheel/wheel_name.h"
 #include "model/build_summary.h"
-#include "model/python_version.h"
+#include "model/python/python_version.h"
 
 namespace kw {
 

@@ -5,8 +5,8 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "check/stack_claims.h"
-#include "toolchain/machine.h"
-#include "toolchain/torch_installation.h"
+#include "toolchain/doctor/machine.h"
+#include "toolchain/python/torch_installation.h"
 
 namespace kw {
 namespace {

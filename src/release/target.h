@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "model/gpu_catalog.h"
-#include "model/policy.h"
-#include "toolchain/python.h"
+#include "model/gpu/gpu_catalog.h"
+#include "model/python/policy.h"
+#include "toolchain/python/interpreter.h"
 
 namespace kw {
 

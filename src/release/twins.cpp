@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "model/torch_table.h"
+#include "model/gpu/torch_table.h"
 #include "release/set_rules.h"
 #include "repair/repair.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/cell.h"
+#include "model/plan/cell.h"
 #include "release/released_wheel.h"
 
 namespace kw {

@@ -5,7 +5,7 @@
 #include "base/parallel.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "model/torch_table.h"
+#include "model/gpu/torch_table.h"
 #include "release/index_state.h"
 #include "release/set_rules.h"
 #include "release/variant.h"

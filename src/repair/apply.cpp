@@ -4,7 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "format/zip_member.h"
+#include "format/zip/zip_member.h"
 #include "repair/sbom.h"
 
 namespace kw {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "format/opened_names.h"
+#include "format/elf/opened_names.h"
 #include "repair/library_search.h"
 
 namespace kw {

@@ -1,7 +1,7 @@
 #include "repair/finish.h"
 
 #include "base/text.h"
-#include "model/version.h"
+#include "model/python/version.h"
 #include "repair/library_search.h"
 #include "repair/repair.h"
 

@@ -6,10 +6,10 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/url.h"
-#include "format/install_path.h"
-#include "format/metadata_file.h"
-#include "format/record.h"
-#include "model/requirement.h"
+#include "format/wheel/install_path.h"
+#include "format/wheel/metadata_file.h"
+#include "format/wheel/record_file.h"
+#include "model/python/requirement.h"
 
 namespace kw {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/policy.h"
+#include "model/python/policy.h"
 #include "repair/options.h"
 
 namespace kw {

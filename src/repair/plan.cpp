@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "format/elf_strip.h"
-#include "format/install_path.h"
+#include "format/elf/elf_strip.h"
+#include "format/wheel/install_path.h"
 
 namespace kw {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/sha256.h"
-#include "format/elf_patch.h"
+#include "format/elf/elf_patch.h"
 #include "repair/platform_choice.h"
 
 namespace kw {

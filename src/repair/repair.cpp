@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "format/install_path.h"
+#include "format/wheel/install_path.h"
 #include "repair/apply.h"
 
 namespace kw {

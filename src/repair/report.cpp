@@ -1,7 +1,7 @@
 #include "repair/report.h"
 
 #include "base/text.h"
-#include "format/install_path.h"
+#include "format/wheel/install_path.h"
 
 namespace kw {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/read_json.h"
 #include "base/text.h"
 #include "base/url.h"
-#include "model/requirement.h"
+#include "model/python/requirement.h"
 #include "repair/installed_packages.h"
 
 namespace kw {

@@ -4,8 +4,8 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "format/install_path.h"
-#include "format/zip_member.h"
+#include "format/wheel/install_path.h"
+#include "format/zip/zip_member.h"
 
 namespace kw {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "format/wheel.h"
-#include "format/zip_scan.h"
-#include "model/policy.h"
+#include "format/wheel/wheel.h"
+#include "format/zip/zip_scan.h"
+#include "model/python/policy.h"
 
 namespace kw {
 

@@ -8,10 +8,10 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/variables.h"
-#include "format/zip_member.h"
-#include "format/zip_records.h"
-#include "model/requirement.h"
-#include "model/version.h"
+#include "format/zip/zip_member.h"
+#include "format/zip/zip_records.h"
+#include "model/python/requirement.h"
+#include "model/python/version.h"
 
 namespace kw {
 namespace {

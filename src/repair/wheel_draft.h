@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "format/wheel.h"
-#include "format/zip_rewrite.h"
-#include "format/zip_scan.h"
+#include "format/wheel/wheel.h"
+#include "format/zip/zip_rewrite.h"
+#include "format/zip/zip_scan.h"
 
 namespace kw {
 

@@ -9,7 +9,7 @@
 #include "base/program.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "compile/injection.h"
+#include "compile/inject/injection.h"
 
 namespace kw {
 namespace {

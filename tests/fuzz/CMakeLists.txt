@@ -9,7 +9,8 @@ get_filename_component(root ../.. ABSOLUTE)
 
 # The targets, and the source of each header that they reach. These two have no header.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(APPEND sources ${root}/src/compile/host_options.cpp ${root}/src/compile/nvcc_options.cpp)
+list(APPEND sources ${root}/src/compile/drivers/host_options.cpp
+     ${root}/src/compile/drivers/nvcc_options.cpp)
 set(unread ${sources})
 while(unread)
   list(POP_FRONT unread path)
@@ -27,8 +28,8 @@ endwhile()
 
 include(${root}/cmake/embed.cmake)
 set(PROJECT_SOURCE_DIR ${root})
-file(GLOB tables CONFIGURE_DEPENDS ${root}/data/*.toml ${root}/src/*/*.html ${root}/src/*/*.css
-     ${root}/src/*/*.js)
+file(GLOB_RECURSE tables CONFIGURE_DEPENDS ${root}/data/*.toml ${root}/src/*.html
+     ${root}/src/*.css ${root}/src/*.js)
 embed_files(${CMAKE_BINARY_DIR}/embedded_files.cpp ${tables})
 
 add_executable(fuzz ${sources} ${CMAKE_BINARY_DIR}/embedded_files.cpp)

@@ -1,12 +1,12 @@
 #include "base/text.h"
-#include "build/first_error.h"
-#include "compile/depfile.h"
-#include "compile/host_probe.h"
-#include "compile/line_markers.h"
-#include "compile/nvcc_plan.h"
+#include "compile/drivers/depfile.h"
+#include "compile/drivers/host_probe.h"
+#include "compile/drivers/line_markers.h"
+#include "compile/drivers/nvcc_plan.h"
+#include "compile/request/source_scan.h"
 #include "compile/sharing/cut_text.h"
-#include "compile/source_scan.h"
 #include "compile/words.h"
+#include "matrix/cell/first_error.h"
 #include "targets.h"
 
 namespace kw::fuzz {

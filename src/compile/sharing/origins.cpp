@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
-#include "compile/path_view.h"
+#include "compile/request/path_view.h"
 
 namespace kw::cc {
 namespace {

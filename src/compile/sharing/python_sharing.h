@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "compile/compilation.h"
+#include "compile/drivers/compilation.h"
 
 namespace kw::cc {
 

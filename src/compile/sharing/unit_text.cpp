@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "compile/line_markers.h"
+#include "compile/drivers/line_markers.h"
 #include "compile/tokens.h"
 
 namespace kw::cc {

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "compile/verify/module_id.h"
 #include "compile/words.h"
-#include "format/elf.h"
+#include "format/elf/elf.h"
 
 namespace kw::cc {
 namespace {

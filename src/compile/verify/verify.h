@@ -1,7 +1,7 @@
 // --verify-cache: holds an object against what the real compiler makes of the file as written.
 #pragma once
 
-#include "compile/compilation.h"
+#include "compile/drivers/compilation.h"
 #include "compile/sharing/python_sharing.h"
 
 namespace kw::cc {

@@ -5,14 +5,14 @@
 
 #include "base/process.h"
 #include "base/text.h"
-#include "format/deflate_samples.h"
-#include "format/elf_patch.h"
-#include "format/elf_symbols.h"
-#include "format/record.h"
-#include "format/wheel_name.h"
-#include "format/zip_member.h"
-#include "format/zip_rewrite.h"
-#include "format/zip_scan.h"
+#include "format/deflate/deflate_samples.h"
+#include "format/elf/elf_patch.h"
+#include "format/elf/elf_symbols.h"
+#include "format/wheel/record_file.h"
+#include "format/wheel/wheel_name.h"
+#include "format/zip/zip_member.h"
+#include "format/zip/zip_rewrite.h"
+#include "format/zip/zip_scan.h"
 
 namespace kw {
 namespace {

@@ -6,11 +6,11 @@
 #include <random>
 
 #include "base/text.h"
-#include "model/gpu_arch.h"
-#include "model/policy.h"
-#include "model/python_version.h"
-#include "model/toolkit.h"
-#include "model/version.h"
+#include "model/gpu/gpu_arch.h"
+#include "model/gpu/toolkit.h"
+#include "model/python/policy.h"
+#include "model/python/python_version.h"
+#include "model/python/version.h"
 
 namespace kw {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "model/cpu_arch.h"
 #include "model/document.h"
-#include "model/gpu_arch.h"
-#include "model/python_version.h"
-#include "model/toolkit.h"
+#include "model/gpu/gpu_arch.h"
+#include "model/gpu/toolkit.h"
+#include "model/python/python_version.h"
 
 namespace kw {
 namespace {

@@ -5,10 +5,10 @@
 #include "base/parallel.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "format/deflate_samples.h"
-#include "format/elf_patch.h"
-#include "format/wheel.h"
-#include "format/zip_member.h"
+#include "format/deflate/deflate_samples.h"
+#include "format/elf/elf_patch.h"
+#include "format/wheel/wheel.h"
+#include "format/zip/zip_member.h"
 
 namespace kw {
 namespace {

@@ -1,0 +1,34 @@
+// One call of a compiler, with all that the launcher knows of it before anything runs.
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "base/variables.h"
+#include "compile/drivers/compiler.h"
+#include "compile/drivers/invocation.h"
+#include "compile/request/path_view.h"
+#include "compile/request/settings.h"
+
+namespace kw::cc {
+
+struct Request {
+  LauncherSettings settings;
+  Compiler compiler;
+  Invocation invocation;
+  // As the compiler is to get them.
+  Variables variables;
+  fs::path cwd;
+  PathView view;
+
+  const std::string& source() const { return invocation.sources.at(0); }
+  std::string search_path() const { return variables.get("PATH").value_or("/usr/bin:/bin"); }
+  bool names_python_headers() const {
+    return std::ranges::any_of(invocation.words, [&](const Word& word) {
+      return word.has_path() && starts_with_folder(view.stable(word.path()), stable_python);
+    });
+  }
+  std::string stable_source_path() const { return view.stable((cwd / source()).native()); }
+};
+
+}  // namespace kw::cc

@@ -1,0 +1,46 @@
+// Runs a compiler, or one of its steps, when the scheduler has room for it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/process.h"
+#include "compile/request/settings.h"
+#include "compile/schedule/history.h"
+#include "compile/schedule/scheduler.h"
+#include "compile/tally.h"
+
+namespace kw::cc {
+
+// Whether it ended as a process does that the kernel kills, or refuses, for lack of memory.
+bool ran_out_of_memory(const ProcessResult& result);
+
+// As a guess of milliseconds: the step is short but long ones wait for it, whatever its history.
+constexpr std::uint64_t goes_first = UINT64_MAX - 1;
+
+// `known` is the step's last cost, if any.
+Demand demand_of(const std::optional<StepCost>& known, const StepCost& guess, std::uint64_t jobs);
+
+// Can be used from several threads.
+class Runner {
+ public:
+  // Each run is added to `steps`.
+  Runner(const LauncherSettings& settings, History& history, std::vector<StepRun>& steps)
+      : settings_(settings), history_(history), steps_(steps) {}
+
+  // `step` names it in the history, and `guess` is its cost until that knows better. One that runs
+  // out of memory is tried again with half as many neighbours, and then with none.
+  ProcessResult run(const std::string& step, Process process, const StepCost& guess);
+
+ private:
+  const LauncherSettings& settings_;
+  History& history_;
+  std::mutex mutex_;
+  std::vector<StepRun>& steps_;
+  KeptSlots kept_;
+};
+
+// For a whole compile of which nothing is known.
+constexpr StepCost unknown_cost = {.memory = 1'000'000'000, .milliseconds = 10'000};
+
+}  // namespace kw::cc

@@ -1,0 +1,35 @@
+// Changes an ELF file's library names and run path, or strips it, without moving its code.
+//
+// Names that do not fit go into a new loadable segment at the end. Everything between the first
+// and the last few kilobytes keeps its place, so a wheel's compressed blocks can be reused.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "format/elf/elf.h"
+#include "format/file_edit.h"
+
+namespace kw {
+
+struct ElfChanges {
+  std::optional<std::string> soname;
+  std::map<std::string, std::string> renamed_libraries;
+  std::set<std::string> removed_libraries;
+  // Replaces both kinds with one DT_RPATH, which LD_LIBRARY_PATH cannot override.
+  std::optional<std::vector<std::string>> run_path;
+  // Drops the symbol table and debug information, as `strip -s` does.
+  bool strip = false;
+
+  bool changes_names() const {
+    return soname || run_path || !renamed_libraries.empty() || !removed_libraries.empty();
+  }
+  bool empty() const { return !changes_names() && !strip; }
+};
+
+FileEdit patch_elf(const ByteSource& file, const ElfFile& elf, const ElfChanges& changes);
+
+}  // namespace kw

@@ -1,0 +1,383 @@
+#include "matrix/cell/cell_build.h"
+
+#include <algorithm>
+#include <ctime>
+#include <memory>
+
+#include "base/disk.h"
+#include "base/scratch.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "compile/inject/injection.h"
+#include "matrix/cell/backend.h"
+#include "matrix/cell/cell_output.h"
+#include "matrix/cell/cell_toolchain.h"
+#include "matrix/cell/cell_variables.h"
+#include "matrix/cell/cell_wheel.h"
+#include "matrix/cell/first_error.h"
+#include "matrix/cell/kept_build_folder.h"
+#include "matrix/cell/own_backend.h"
+#include "matrix/cell/wheel_test.h"
+#include "matrix/report/profile.h"
+#include "toolchain/python/downloads.h"
+#include "toolchain/python/torch_installation.h"
+#include "toolchain/vendor/vendor.h"
+
+namespace kw {
+namespace {
+
+// The original's name, as some projects read their version from it, less what troubles ninja.
+std::string staged_name(std::string name) {
+  for (char& c : name) {
+    if (shell_quote({&c, 1}).size() > 1 || contains(":=,%", {&c, 1})) c = '_';
+  }
+  return name.empty() ? "root" : name;
+}
+
+// Machines that share a work folder each have their own cores, as do Slurm's jobs on one machine.
+std::string allocation_name() {
+  return format("on-{}{}", trim(try_read_file("/proc/sys/kernel/hostname").value_or("")),
+                own_variable("SLURM_JOB_ID").value_or(""));
+}
+
+class CellBuild {
+ public:
+  CellBuild(const Run& run, const EquippedCell& equipped, CellResult& result)
+      : run_(run),
+        equipped_(equipped),
+        cell_(equipped.cell),
+        result_(result),
+        record_(result.record),
+        work_(run.work_dir / result.cell),
+        scratch_(work_ / "build"),
+        staged_root_(scratch_ / "source" / staged_name(run.source.root.filename())),
+        staged_project_(absolute_path(staged_root_ / run.source.project_folder)) {}
+  CellBuild(const CellBuild&) = delete;
+  CellBuild& operator=(const CellBuild&) = delete;
+
+  void run() {
+    work_lock_ = wait_for(work_ / "lock");
+    const FileLock output_lock = wait_for(result_.folder / log_name);
+    if (is_up_to_date()) return;
+    start_afresh();
+    step("environment", &CellBuild::prepare_environment);
+    step("stage", &CellBuild::stage_source);
+    step("requirements", &CellBuild::install_backend_requirements);
+    step("compile", &CellBuild::compile);
+    step("finish", &CellBuild::finish);
+    step("check", &CellBuild::check);
+    step("test", &CellBuild::test);
+    if (!equipped_.served.empty()) step("test served cells", &CellBuild::test_served_cells);
+    publish(result_.folder, wheel_, cell_, record_);
+    remember_variables(cell_, work_ / "variables");
+    clear_scratch();
+    result_.status = CellResult::Status::built;
+  }
+
+  ~CellBuild() {
+    if (staged_) staged_->keep();
+  }
+
+ private:
+  FileLock wait_for(const fs::path& file) const {
+    return FileLock::acquire_telling(
+        file, [&] { run_.progress.begin_step(result_.cell, "waiting for another run"); });
+  }
+
+  bool is_up_to_date() {
+    record_.inputs = gather_inputs(equipped_, run_.planned.config(), run_.source.digest);
+    if (run_.force) return false;
+    const Freshness freshness =
+        check_freshness(result_.folder, cell_, record_.inputs, work_ / "variables");
+    if (!freshness.reason.empty())
+      run_.progress.say(result_.cell, "building again, as " + freshness.reason);
+    if (!freshness.record) return false;
+    record_ = *freshness.record;
+    result_.status = CellResult::Status::up_to_date;
+    return true;
+  }
+
+  void start_afresh() {
+    record_.started = std::time(nullptr);
+    log_ = std::make_shared<Log>(result_.folder / log_name);
+    log_->secrets().learn(configured_variables(cell_.settings));
+    for (const auto& [name, values] : cell_.settings.config_settings) {
+      for (const std::string& value : values) log_->secrets().learn(name, value);
+    }
+    log_->secrets().learn(cell_.settings.test_command);
+    log_->limit_time("build-timeout", cell_.settings.build_timeout);
+    remove_tree(scratch_);
+    make_folders(scratch_ / "built");
+    if (const fs::path& folder = cell_.settings.toolchains.build_dir; !folder.empty()) {
+      temp_.emplace(kept_.emplace(folder / result_.cell).temp());
+    } else {
+      temp_.emplace(cell_.settings.temp_dir.empty() ? scratch_ : cell_.settings.temp_dir);
+    }
+  }
+
+  void clear_scratch() {
+    staged_.reset();
+    remove_tree(scratch_);
+  }
+
+  void step(const std::string& name, void (CellBuild::*work)()) {
+    run_.progress.begin_step(result_.cell, name, name == "compile" ? scratch_ / "launcher" : "");
+    const Stopwatch stopwatch;
+    if (record_.step_seconds.empty()) record_.clock_start = stopwatch.start();
+    try {
+      log_->note("== " + name);
+      (this->*work)();
+    } catch (const Error& error) {
+      throw failure_in(name, log_->overrun().value_or(error));
+    }
+    record_.step_seconds.emplace_back(name, stopwatch.seconds());
+  }
+
+  Error failure_in(const std::string& step, const Error& error) const {
+    const Error failure = error.within(format("{} failed in its {} step", result_.cell, step));
+    std::string cause = failure.cause();
+    // Many programs say only that they could not write, or nothing.
+    for (const fs::path& folder : {scratch_, temp_->path(), result_.folder}) {
+      if (!tells_of_full_disk(cause) && is_disk_full(folder))
+        cause += format("\nNo space left on device, at {}", folder);
+    }
+    std::vector<std::string> hints;
+    if (!error.hint().empty()) hints.push_back(error.hint());
+    if (tells_of_full_disk(cause)) hints.emplace_back("`kernelwheel cache prune` frees the disk");
+    hints.push_back(format("the log is {}", log_->path()));
+    const SecretFilter& secrets = log_->secrets();
+    return Error(failure.what(), secrets.hide(cause), secrets.hide(join(hints, "; ")));
+  }
+
+  void prepare_environment() {
+    interpreter_ = equipped_.python;
+    if (cell_.environment.empty()) {
+      std::vector<std::string> requirements = cell_.settings.build_requires;
+      for (const Requirement& requirement : run_.planned.project().build_requires)
+        requirements.push_back(requirement.str());
+      // Without ninja, torch compiles one file at a time.
+      if (cell_.torch) requirements.emplace_back("ninja");
+      uv_.emplace(equipped_.uv, configured_variables(cell_.settings), cell_.settings.download_dir,
+                  run_.cache_dir, *log_);
+      EnvironmentRequest request{work_ / "env", equipped_.python, cell_.torch, cell_.torch_index,
+                                 requirements};
+      if (equipped_.earlier) request.constraints = equipped_.earlier->constraints();
+      request.is_emulated = equipped_.is_cross();
+      environment_.emplace(request, *uv_);
+      if (environment_->was_reused()) log_->note("the environment is reused");
+      interpreter_ = environment_->interpreter();
+      record_.tools["uv"] = uv_->version();
+      record_.index_url =
+          hide_secrets(cell_.torch_index.empty() ? uv_->default_index() : cell_.torch_index);
+    }
+    record_.tools["python"] = interpreter_.full_version();
+    if (const auto image = own_variable("KERNELWHEEL_CONTAINER_IMAGE"))
+      record_.tools["image"] = *image;
+    if (const auto& toolkit = equipped_.toolkit)
+      record_.tools[device_compiler(*toolkit).filename()] = toolkit->full_version;
+    for (const HostCompiler& compiler : equipped_.compilers)
+      record_.tools.emplace(compiler.family, compiler.version);
+    if (!equipped_.target_runtime.empty()) record_.tools["cudart"] = equipped_.target_runtime;
+    for (const Provided& part : equipped_.provided) record_.toolchain[part.role] = part.packages;
+    examine_packages();
+  }
+
+  void examine_packages() {
+    const InstalledPackages packages = list_packages(interpreter_.import_path);
+    record_.packages.clear();
+    std::vector<std::string> names;
+    for (const auto& [name, package] : packages) {
+      record_.packages[name] = package.version.str();
+      names.push_back(name);
+    }
+    mark_downloads_as_used(run_.cache_dir, names);
+    site_packages_ = interpreter_.site_packages;
+    if (!cell_.torch) return;
+    const TorchInstallation torch = find_torch(packages).value();
+    require_sound_torch(torch, packages, interpreter_.markers, cell_.toolkit);
+    site_packages_ = torch.site_packages;
+    if (torch.toolkit.vendor == Vendor::cuda) record_.torch_cuda = torch.toolkit.version();
+  }
+
+  void stage_source() {
+    staged_.emplace(run_.staging, staged_root_, scratch_ / "changes");
+    if (!equipped_.earlier) return;
+    for (const std::string& text : equipped_.earlier->differences(record_.tools, record_.inputs))
+      warn(text);
+  }
+
+  Variables cell_variables() const {
+    return with_vendor_toolkit(equipped_, activated_variables(cell_, interpreter_, temp_->path()));
+  }
+
+  BackendCall backend_call() {
+    Variables variables = cell_variables();
+    ask_for_cell(cell_, run_.jobs, variables);
+    const std::string& backend = run_.planned.project().backend;
+    const bool profiles = cell_.settings.toolchains.profile;
+    select_toolchain(equipped_, scratch_ / "toolchain", backend, variables, backend_settings_);
+    // A backend deletes a build folder of its own, and ninja's log with it.
+    if (kept_ || profiles) name_build_folder(build_folder(), backend, variables, backend_settings_);
+    if (profiles) start_profile(result_.folder, variables);
+    // The work folder may lie in a checkout that has nothing to do with the staged copy.
+    variables.set("GIT_CEILING_DIRECTORIES", staged_root_.parent_path());
+    inject_launcher(
+        {.folder = scratch_ / "launcher",
+         .source = staged_root_,
+         .temp = kept_ ? kept_->root() : temp_->path(),
+         .environment = interpreter_.prefix,
+         .site_packages = site_packages_,
+         .python_include = interpreter_.include,
+         .toolkit_root = cuda_root_for_build(equipped_, scratch_ / "toolchain", site_packages_),
+         .cache_dir = run_.cache_dir,
+         .cache_enabled = cell_.settings.cache,
+         .cache_limit = cell_.settings.cache_size,
+         .slots = run_.work_dir / "slots" / allocation_name(),
+         .jobs = run_.jobs},
+        variables);
+    provide_own_backend(run_.planned.project(),
+                        run_.planned.saved_config(run_.source.plan_inputs()), cell_,
+                        scratch_ / "backend", temp_->path(), variables);
+    return {run_.planned.project(),
+            backend_settings_,
+            staged_project_,
+            interpreter_.executable,
+            variables,
+            scratch_ / "built",
+            *log_,
+            placeholders_of(cell_),
+            [this](const std::string& warning) { warn(warning); }};
+  }
+
+  fs::path build_folder() const { return kept_ ? kept_->build() : temp_->path() / "build"; }
+
+  void install_backend_requirements() {
+    backend_.emplace(backend_call());
+    if (!environment_) return;
+    environment_->add_backend_requirements(backend_requirements(*backend_));
+    examine_packages();
+  }
+
+  void compile() {
+    if (kept_ && kept_->prepare(record_.inputs, record_.packages, staged_root_))
+      log_->note("the build folder is reused");
+    wheel_ = build_wheel(*backend_);
+    if (cell_.settings.toolchains.profile &&
+        !finish_profile(result_.folder, {staged_root_, kept_ ? kept_->root() : temp_->path()})) {
+      warn("there is no profile, as neither CMake nor ninja left one");
+    }
+    record_.compiles = read_tally(scratch_ / "launcher");
+    for (auto& unit : record_.compiles.units) unit.reason = log_->secrets().hide(unit.reason);
+    if (record_.compiles.units.empty()) {
+      warn(
+          "no compile was seen; the build may have downloaded a prebuilt wheel, or have called a "
+          "compiler by its full path");
+    }
+  }
+
+  CellWheel cell_wheel() const { return {equipped_, wheel_, interpreter_, site_packages_, *log_}; }
+
+  void finish() {
+    const FinishedWheel finished =
+        finish_cell_wheel(cell_wheel(), staged_project_, scratch_ / "finished");
+    for (const std::string& warning : finished.warnings) warn(warning);
+    wheel_ = finished.path;
+    record_.platform = finished.platform_tag;
+  }
+
+  void check() { check_cell_wheel(cell_wheel(), record_.warnings); }
+
+  void test() {
+    log_->limit_time("test-timeout", cell_.settings.test_timeout);
+    const TestOutcome outcome = test_wheel(
+        {equipped_, wheel_, staged_project_, scratch_ / "test", interpreter_, site_packages_,
+         environment_ ? &*environment_ : nullptr, cell_variables(), *log_});
+    record_.cuda_available = outcome.cuda_available;
+    for (const std::string& warning : outcome.warnings) warn(warning);
+  }
+
+  // Each gets its own environment and its own copy of the source, as if it had built the wheel.
+  void test_served_cells() {
+    for (const EquippedCell& served : equipped_.served) {
+      CellResult result{.cell = served.cell.name()};
+      log_->note("== test in " + result.cell);
+      try {
+        CellBuild(run_, served, result).test_wheel_of(*this);
+      } catch (const Error& error) {
+        throw error.within(format("the wheel does not serve {}", result.cell));
+      }
+      for (const std::string& warning : result.record.warnings) {
+        if (std::ranges::count(record_.warnings, warning) == 0)
+          record_.warnings.push_back(format("in {}: {}", result.cell, warning));
+      }
+    }
+  }
+
+  void test_wheel_of(const CellBuild& builder) {
+    work_lock_ = FileLock::acquire(work_ / "lock");
+    log_ = builder.log_;
+    log_->limit_time("test-timeout", cell_.settings.test_timeout);
+    wheel_ = builder.wheel_;
+    remove_tree(scratch_);
+    make_folders(scratch_);
+    temp_.emplace(builder.temp_->path());
+    prepare_environment();
+    stage_source();
+    test();
+    clear_scratch();
+  }
+
+  void warn(const std::string& warning) {
+    const std::string shown = log_->secrets().hide(warning);
+    if (std::ranges::count(record_.warnings, shown) > 0) return;
+    log_->note("warning: " + shown);
+    record_.warnings.push_back(shown);
+  }
+
+  const Run& run_;
+  const EquippedCell& equipped_;
+  const Cell& cell_;
+  CellResult& result_;
+  BuildRecord& record_;
+  // Kept between runs.
+  const fs::path work_;
+  // Kept only after a failure.
+  const fs::path scratch_;
+  const fs::path staged_root_;
+  const fs::path staged_project_;
+
+  std::optional<FileLock> work_lock_;
+  std::shared_ptr<Log> log_;
+  std::optional<KeptBuildFolder> kept_;
+  std::optional<Scratch> temp_;
+  std::optional<StagedSource> staged_;
+  std::optional<Uv> uv_;
+  std::optional<Environment> environment_;
+  // The cell's, with those that its toolchain and its build folder add.
+  Settings backend_settings_ = cell_.settings;
+  std::optional<BackendCall> backend_;
+  Interpreter interpreter_;
+  fs::path site_packages_;
+  fs::path wheel_;
+};
+
+}  // namespace
+
+CellResult build_cell(const Run& run, const EquippedCell& equipped) {
+  const Stopwatch stopwatch;
+  CellResult result{.cell = equipped.cell.name(),
+                    .folder = equipped.cell.settings.out / equipped.cell.name()};
+  try {
+    CellBuild(run, equipped, result).run();
+  } catch (const Error& error) {
+    result.error = std::string_view(error.what()).starts_with(result.cell)
+                       ? error
+                       : error.within(result.cell + " failed");
+  } catch (const std::exception& error) {
+    result.error = Error(result.cell + " failed", error.what());
+  }
+  result.seconds = stopwatch.seconds();
+  return result;
+}
+
+}  // namespace kw

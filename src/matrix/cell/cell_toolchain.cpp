@@ -1,0 +1,79 @@
+#include "matrix/cell/cell_toolchain.h"
+
+#include "base/text.h"
+#include "toolchain/provide/provided_cuda.h"
+
+namespace kw {
+namespace {
+
+std::string cmake_toolchain(const EquippedCell& equipped) {
+  std::string text = format(
+      "set(CMAKE_SYSTEM_NAME Linux)\nset(CMAKE_SYSTEM_PROCESSOR {})\n"
+      "set(CMAKE_CROSSCOMPILING_EMULATOR {})\n",
+      cpu_arch_name(equipped.cell.cpu), equipped.emulator);
+  // Across CPUs, FindPython before CMake 4.1 asks only this script for the modules' suffix.
+  const fs::path config = equipped.python.prefix / "bin/python3-config";
+  for (const char* package : {"Python", "Python3"})
+    text += format("set(_{}_CONFIG {} CACHE INTERNAL \"\")\n", package, config);
+  return text;
+}
+
+// Plain names, so that Meson finds the launcher's shims on PATH. Meson itself runs emulated, and
+// would take it that it can start that CPU's programs.
+std::string meson_cross_file(const EquippedCell& equipped) {
+  return format(
+      "[binaries]\nc = 'gcc'\ncpp = 'g++'\ncuda = 'nvcc'\nar = 'ar'\nstrip = 'strip'\n"
+      "exe_wrapper = '{1}'\n[properties]\nneeds_exe_wrapper = true\n"
+      "[host_machine]\nsystem = 'linux'\ncpu_family = '{0}'\ncpu = '{0}'\nendian = 'little'\n",
+      cpu_arch_name(equipped.cell.cpu), equipped.emulator);
+}
+
+void describe_other_cpu(const EquippedCell& equipped, const fs::path& folder,
+                        const std::string& backend, Variables& variables, Settings& settings) {
+  for (const auto& [name, program] : {std::pair("CC_FOR_BUILD", "cc"), {"CXX_FOR_BUILD", "c++"}}) {
+    const auto found = find_program(program, variables.get("PATH"));
+    if (found && !variables.get(name)) variables.set(name, *found);
+  }
+  if (!variables.get("CMAKE_TOOLCHAIN_FILE")) {
+    write_file(folder / "cross.cmake", cmake_toolchain(equipped));
+    variables.set("CMAKE_TOOLCHAIN_FILE", folder / "cross.cmake");
+  }
+  if (backend == "mesonpy") {
+    write_file(folder / "cross.ini", meson_cross_file(equipped));
+    auto& arguments = settings.config_settings["setup-args"];
+    arguments.insert(arguments.begin(), format("--cross-file={}", folder / "cross.ini"));
+  }
+}
+
+}  // namespace
+
+void select_toolchain(const EquippedCell& equipped, const fs::path& folder,
+                      const std::string& backend, Variables& variables, Settings& settings) {
+  if (equipped.is_cross()) describe_other_cpu(equipped, folder, backend, variables, settings);
+  if (equipped.gcc) equipped.gcc->select(variables);
+  if (equipped.is_cross() || settings.toolchains.toolkit_packages.empty()) return;
+  for (const Provided& part : equipped.provided) {
+    if (part.role != "cuda") continue;
+    // Packages such as nccl install there, not among CUDA's own.
+    variables.prepend("CPATH", part.prefix / "include");
+    variables.prepend("LIBRARY_PATH", part.prefix / "lib");
+    variables.prepend("CMAKE_PREFIX_PATH", part.prefix);
+  }
+}
+
+std::vector<std::string> libraries_to_include(const EquippedCell& equipped) {
+  std::vector<std::string> globs;
+  // The project may have asked for the static runtime, and so require no package that has one.
+  if (equipped.lacks_static_runtime && !equipped.cell.torch) globs.emplace_back("libcudart.so.*");
+  return globs;
+}
+
+std::optional<fs::path> cuda_root_for_build(const EquippedCell& equipped, const fs::path& folder,
+                                            const fs::path& site_packages) {
+  if (equipped.cell.toolkit.vendor != Vendor::cuda) return std::nullopt;
+  if (!equipped.is_cross()) return equipped.toolkit->root;
+  lay_out_cross_toolkit(*equipped.toolkit, site_packages, folder / "cuda");
+  return folder / "cuda";
+}
+
+}  // namespace kw

@@ -1,0 +1,227 @@
+#include "matrix/cell/tool_choice.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "matrix/cell/cell_variables.h"
+#include "toolchain/provide/provided_cuda.h"
+#include "toolchain/provide/provided_python.h"
+#include "toolchain/vendor/vendor.h"
+
+namespace kw {
+namespace {
+
+using Provide = ToolchainSettings::Provide;
+
+class ToolChoice {
+ public:
+  ToolChoice(EquippedCell& equipped, HostTools& host)
+      : equipped_(equipped),
+        cell_(equipped.cell),
+        wishes_(cell_.settings.toolchains),
+        host_(host),
+        variables_(configured_variables(cell_.settings)),
+        store_(cell_.settings, variables_,
+               equipped.earlier ? equipped.earlier->toolchain : ToolchainPins()) {}
+
+  void run(const std::optional<Interpreter>& python) {
+    require_buildable_here();
+    if (cell_.environment.empty()) equipped_.uv = find_uv(variables_);
+    choose_python(python);
+    choose_compilers();
+    choose_toolkit();
+    if (equipped_.is_cross() && equipped_.toolkit) add_target_libraries();
+  }
+
+ private:
+  bool is_cuda() const { return cell_.toolkit.vendor == Vendor::cuda; }
+
+  // --env promises to use no network.
+  bool may_provide() const {
+    return wishes_.provide == Provide::automatic ? cell_.environment.empty()
+                                                 : wishes_.provide == Provide::always;
+  }
+
+  bool must_provide(const std::string& role) const {
+    return wishes_.provide == Provide::always || store_.is_pinned(role);
+  }
+
+  std::string how_to_allow() const {
+    return cell_.environment.empty() ? "leave `provide` at auto" : "add --provide always";
+  }
+
+  void require_buildable_here() const {
+    const bool is_other_vendor = !is_cuda() && cell_.toolkit.vendor != Vendor::cpu;
+    if (equipped_.is_cross() && (is_other_vendor || !may_provide() || !cell_.environment.empty())) {
+      throw Error(format("this machine is {}", cpu_arch_name(own_cpu_arch())),
+                  "only CUDA and CPU cells are cross-compiled, with a provided toolchain and "
+                  "without --env",
+                  format("use --cpu-arch {} here, and build the other cells on their own CPU",
+                         cpu_arch_name(own_cpu_arch())));
+    }
+    const bool is_pinned = equipped_.earlier && !equipped_.earlier->toolchain.empty();
+    if (wishes_.provide == Provide::never && (is_pinned || !wishes_.gcc.empty())) {
+      throw Error::usage(
+          format("{} asks for a provided toolchain", is_pinned ? "the record" : "`gcc`"),
+          "`provide` is never", "leave `provide` at auto");
+    }
+  }
+
+  void use(const ProvidedPython& python) {
+    equipped_.python = python.interpreter;
+    equipped_.emulator = python.emulator;
+    std::ranges::copy(python.parts, std::back_inserter(equipped_.provided));
+  }
+
+  void choose_python(const std::optional<Interpreter>& installed) {
+    if (equipped_.is_cross()) {
+      use(provide_emulated_python(store_, cell_.python,
+                                  provided_policy(cell_.settings.platform, cell_.cpu).tag));
+      return;
+    }
+    if (cell_.environment.empty() && must_provide("python")) {
+      use(provide_python(store_, cell_.python));
+      return;
+    }
+    if (installed) equipped_.python = *installed;
+    if (!cell_.environment.empty() || (installed && installed->has_headers())) return;
+    std::string cause =
+        format("no working python{} is on PATH, or among pyenv's and uv's", cell_.python);
+    try {
+      if (may_provide()) return use(provide_python(store_, cell_.python));
+    } catch (const Error& error) {
+      cause += format(", and {}", error.summary());
+    }
+    // One without headers still serves a build that does not include them.
+    if (installed) return;
+    throw Error(
+        format("Python {} is not installed", cell_.python), cause,
+        format("install it (`uv python install {}`), or use --skip-missing-python", cell_.python));
+  }
+
+  std::optional<Error> nvcc_fault(const std::vector<HostCompiler>& compilers) const {
+    if (!is_cuda()) return std::nullopt;
+    if (compilers.empty()) {
+      return Error("nvcc has no host compiler", "gcc is not on PATH",
+                   "install g++, or set NVCC_CCBIN");
+    }
+    for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
+      if (contains(variables_.get(name).value_or(""), "-allow-unsupported-compiler"))
+        return std::nullopt;
+    }
+    for (const HostCompiler& compiler : compilers) {
+      if (auto fault = host_compiler_fault(compiler, cell_.toolkit)) return fault;
+    }
+    return std::nullopt;
+  }
+
+  bool is_too_new_for_platform(const HostCompiler& compiler) const {
+    const auto tag = PlatformTag::try_parse(cell_.settings.platform.value_or(""));
+    if (!tag || tag->libc != Libc::glibc || !cell_.settings.repair) return false;
+    const auto glibc = glibc_of(compiler, variables_);
+    return glibc && *glibc > tag->libc_version;
+  }
+
+  bool needs_gcc(const HostTools::Compilers& found) const {
+    // The other vendors' compilers choose a GCC themselves.
+    if (!is_cuda() && cell_.toolkit.vendor != Vendor::cpu) return false;
+    if (equipped_.is_cross() || must_provide("gcc") || !wishes_.gcc.empty()) return true;
+    if (!may_provide() || names_a_compiler(variables_)) return false;
+    return !find_program("c++", variables_.get("PATH")) || found.all.empty() ||
+           nvcc_fault(found.of_nvcc) || is_too_new_for_platform(found.all.front());
+  }
+
+  void choose_compilers() {
+    const auto [slot, is_new] = host_.compilers.try_emplace(cell_.settings.environment);
+    if (is_new) slot->second = {build_compilers(variables_), nvcc_host_compilers(variables_)};
+    HostTools::Compilers chosen = slot->second;
+    if (needs_gcc(chosen)) {
+      const ProvidedGcc& gcc = equipped_.gcc.emplace(provide_gcc(
+          store_, provided_policy(cell_.settings.platform, cell_.cpu), cell_.toolkit, wishes_.gcc));
+      equipped_.provided.push_back(gcc.part);
+      const auto compiler = probe_host_compiler(gcc.bin() / "g++", variables_);
+      if (!compiler) throw damaged(gcc.part);
+      chosen = {{*compiler}, {*compiler}};
+    }
+    if (const auto fault = nvcc_fault(chosen.of_nvcc)) {
+      if (!equipped_.gcc) throw Error(*fault);
+      throw Error::usage(fault->what(), fault->cause(), "set `gcc` to that, or leave it out");
+    }
+    equipped_.compilers = chosen.all;
+  }
+
+  std::optional<InstalledToolkit> installed_cuda(std::vector<std::string>& others) const {
+    if (!host_.cuda_toolkits.contains(cell_.settings.environment))
+      host_.cuda_toolkits[cell_.settings.environment] = find_cuda_toolkits(variables_);
+    for (const InstalledToolkit& installed : host_.cuda_toolkits.at(cell_.settings.environment)) {
+      if (installed.toolkit == cell_.toolkit) return installed;
+      others.push_back(format("{} in {}", installed.toolkit.title(), installed.root));
+    }
+    return std::nullopt;
+  }
+
+  void choose_toolkit() {
+    if (cell_.toolkit.vendor == Vendor::cpu) return;
+    if (!is_cuda()) {
+      equipped_.toolkit = require_vendor_toolkit(cell_.toolkit, variables_);
+      return;
+    }
+    std::vector<std::string> others;
+    if (!must_provide("cuda")) equipped_.toolkit = installed_cuda(others);
+    if (equipped_.toolkit) return;
+    const std::string missing = format("{} is not installed (found: {})", cell_.toolkit.title(),
+                                       others.empty() ? "none" : join(others, ", "));
+    if (!may_provide() && !must_provide("cuda")) {
+      throw Error(missing, {},
+                  format("install it and set CUDA_HOME, choose another with --cuda, or {} to take "
+                         "it from conda-forge",
+                         how_to_allow()));
+    }
+    try {
+      equipped_.provided.push_back(
+          provide_cuda(store_, cell_.toolkit, cell_.torch.has_value(), wishes_.toolkit_packages));
+    } catch (const Error& error) {
+      if (must_provide("cuda")) throw;
+      throw error.within(missing);
+    }
+    equipped_.toolkit = examine_cuda_toolkit(equipped_.provided.back().prefix, variables_);
+    if (!equipped_.toolkit || equipped_.toolkit->toolkit != cell_.toolkit)
+      throw damaged(equipped_.provided.back());
+  }
+
+  void add_target_libraries() {
+    const auto make_uv = [&](const Log& log) {
+      return Uv(equipped_.uv, variables_, cell_.settings.download_dir,
+                cell_.settings.cache_folder(), log);
+    };
+    const auto& earlier = equipped_.earlier;
+    const CudaTarget target = provide_cuda_target(
+        store_, {*equipped_.toolkit, *equipped_.gcc,
+                 earlier && earlier->tools.contains("cudart") ? earlier->tools.at("cudart") : "",
+                 equipped_.python.executable, make_uv});
+    equipped_.toolkit->target_libraries = target.libraries;
+    equipped_.target_runtime = target.version;
+    equipped_.lacks_static_runtime = target.lacks_static_runtime;
+  }
+
+  static Error damaged(const Provided& part) {
+    return Error(format("the provided {} does not work", part.role), {},
+                 format("delete {}, and it is installed again", part.prefix));
+  }
+
+  EquippedCell& equipped_;
+  const Cell& cell_;
+  const ToolchainSettings& wishes_;
+  HostTools& host_;
+  const Variables variables_;
+  const ToolchainStore store_;
+};
+
+}  // namespace
+
+void choose_tools(EquippedCell& equipped, const std::optional<Interpreter>& python,
+                  HostTools& host) {
+  ToolChoice(equipped, host).run(python);
+}
+
+}  // namespace kw

@@ -1,0 +1,52 @@
+// What is written beside a wheel: build-info.txt for people, and build-record.json for programs.
+//
+// Format 1 of the record is the JSON object that record.cpp writes, with "schema": 1. Fields may be
+// added; none changes its meaning. docs/building.md lists them.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compile/tally.h"
+#include "matrix/record/inputs.h"
+
+namespace kw {
+
+constexpr const char* record_name = "build-record.json";
+constexpr const char* build_info_name = "build-info.txt";
+constexpr const char* log_name = "build.log";
+
+struct BuildRecord {
+  Inputs inputs;
+  // Versions, by the tool's or the package's name.
+  std::map<std::string, std::string> tools;
+  std::map<std::string, std::string> packages;
+  // The packages of each provided part.
+  ToolchainPins toolchain;
+  std::string index_url;
+  // Of torch in the cell's environment.
+  std::string torch_cuda;
+  bool cuda_available = false;
+
+  std::string wheel;
+  std::uint64_t wheel_size = 0;
+  std::string wheel_sha256;
+  std::string platform;
+  CompileTally compiles;
+  std::vector<std::string> warnings;
+
+  // Seconds since 1970.
+  std::int64_t started = 0;
+  // Stopwatch::start() of the first step, in the process that built the cell; not stored.
+  double clock_start = 0;
+  std::vector<std::pair<std::string, double>> step_seconds;
+};
+
+// The record goes last: without it the cell does not count as built.
+void write_record(const fs::path& folder, const Cell& cell, const BuildRecord& record);
+// The inputs, the wheel's fields and the warnings. Nothing if it is missing, damaged or newer.
+std::optional<BuildRecord> read_record(const fs::path& folder);
+
+}  // namespace kw

@@ -1,0 +1,47 @@
+// The source as it was when a run began. Every cell is staged from it, also in a container or on
+// another machine, so nothing that happens to the original afterwards reaches a wheel.
+//
+// Format 1 of its folder, which lives as long as the run:
+//
+//   contents, entries  the files, the overlay and git's twins: see source_pack.h
+//   objects/N/         git's objects, as hard links
+//   plan/              the files that the plan was made from: see planned_project.h
+//   facts              texts that each end in a zero byte: "1", then the fields below in order.
+//                      Each list ends with an empty text
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "matrix/planned_project.h"
+
+namespace kw {
+
+struct Snapshot {
+  fs::path folder;
+
+  // Of all that it holds, the same for the same source.
+  std::string digest;
+  // The project's folder or sdist, without links.
+  fs::path origin;
+  // What is staged, and the project relative to that.
+  fs::path root;
+  fs::path project_folder;
+  // Files, folders and links.
+  std::uint64_t entries = 0;
+  // Relative to the root, submodules first.
+  std::vector<fs::path> checkouts;
+  // The originals that a container is shown.
+  std::vector<fs::path> originals;
+
+  // Into an empty private `folder`. What lies in `own_folders` is no source.
+  static Snapshot take(const PlannedProject& planned, const fs::path& folder,
+                       std::vector<fs::path> own_folders);
+  static Snapshot open(const fs::path& folder);
+
+  fs::path plan_inputs() const { return folder / "plan"; }
+  // Makes `to` a copy of the root.
+  void copy_to(const fs::path& to) const;
+};
+
+}  // namespace kw

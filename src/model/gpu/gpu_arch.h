@@ -1,0 +1,43 @@
+// A GPU architecture to compile for: sm_90a, gfx90a:xnack-, mp_31.
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/gpu/toolkit.h"
+
+namespace kw {
+
+struct GpuArch {
+  // Hygon's architectures are spelled as AMD's.
+  enum class Family { nvidia, amd, musa };
+
+  Family family = Family::nvidia;
+  // NVIDIA and MUSA: 90 for sm_90a, 31 for mp_31.
+  unsigned number = 0;
+  // NVIDIA: 'a', 'f' or 0.
+  char suffix = 0;
+  // NVIDIA: PTX is wanted as well as a cubin.
+  bool ptx = false;
+  // AMD: the target with its features, "gfx90a:xnack-".
+  std::string target;
+
+  // "9.0a", "sm_90a", "90a", "9.0+PTX", "compute_90", "90-real", "gfx942", "mp_31".
+  static std::optional<GpuArch> try_parse(std::string_view text);
+  static GpuArch parse(std::string_view text);
+
+  unsigned major() const { return number / 10; }
+  unsigned minor() const { return number % 10; }
+  bool belongs_to(Vendor vendor) const;
+
+  // As config and TORCH_CUDA_ARCH_LIST spell it: "9.0a", "10.0+PTX", "gfx90a", "mp_31".
+  std::string str() const;
+  // As compilers spell it: "sm_90a", "gfx90a", "mp_31".
+  std::string name() const;
+
+  auto operator<=>(const GpuArch&) const = default;
+};
+
+}  // namespace kw

@@ -1,0 +1,77 @@
+#include "model/gpu/toolkit.h"
+
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace kw {
+namespace {
+
+struct Spelling {
+  std::string_view name;
+  std::string_view title;
+};
+// In the order of Vendor.
+constexpr std::array<Spelling, 5> spellings = {
+    {{"cpu", "CPU"}, {"cuda", "CUDA"}, {"rocm", "ROCm"}, {"dtk", "DTK"}, {"musa", "MUSA"}}};
+
+const Spelling& spelling_of(Vendor vendor) {
+  return spellings.at(static_cast<std::size_t>(vendor));
+}
+
+Vendor take_vendor(std::string_view& text) {
+  for (const Vendor vendor : {Vendor::cuda, Vendor::rocm, Vendor::dtk, Vendor::musa}) {
+    if (consume(text, spelling_of(vendor).name)) return vendor;
+  }
+  consume(text, "cu");
+  return Vendor::cuda;
+}
+
+}  // namespace
+
+std::optional<Toolkit> Toolkit::try_parse(std::string_view text) {
+  const std::string lower = to_lower(trim(text));
+  if (lower == "cpu") return Toolkit();
+  std::string_view rest = lower;
+  const Vendor vendor = take_vendor(rest);
+  if (rest.starts_with('-') || rest.starts_with('_')) rest.remove_prefix(1);
+
+  std::vector<std::string> parts = split(rest, '.');
+  if (parts.size() == 1 && vendor == Vendor::cuda && rest.size() == 3) {
+    parts = {parts[0].substr(0, 2), parts[0].substr(2)};
+  } else if (parts.size() == 1 && vendor == Vendor::dtk && (rest.size() == 4 || rest.size() == 5)) {
+    parts = {parts[0].substr(0, 2), parts[0].substr(2, 2)};
+  }
+  if (parts.size() < 2 || parts.size() > 3 || !parse_number(parts.back())) return std::nullopt;
+  const auto major = parse_number(parts[0]);
+  const auto minor = parse_number(parts[1]);
+  if (!major || !minor || *major > 99 || *minor > 99) return std::nullopt;
+  return Toolkit{vendor, static_cast<unsigned>(*major), static_cast<unsigned>(*minor)};
+}
+
+Toolkit Toolkit::parse(std::string_view text) {
+  if (const auto toolkit = try_parse(text)) return *toolkit;
+  throw Error::usage(format("\"{}\" is not a toolkit", text), {},
+                     "write it like cuda-13.0, cu130, rocm-6.4, dtk-26.04, musa-4.3 or cpu");
+}
+
+std::string Toolkit::version() const {
+  if (vendor == Vendor::cpu) return "";
+  return vendor == Vendor::dtk ? format("{}.{:02}", major, minor) : format("{}.{}", major, minor);
+}
+
+std::string Toolkit::str() const {
+  return vendor == Vendor::cpu ? "cpu" : format("{}-{}", spelling_of(vendor).name, version());
+}
+
+std::string Toolkit::label() const {
+  if (vendor == Vendor::cuda) return format("cu{}{}", major, minor);
+  return format("{}{}", spelling_of(vendor).name, version());
+}
+
+std::string Toolkit::title() const {
+  return std::string(trim(format("{} {}", spelling_of(vendor).title, version())));
+}
+
+}  // namespace kw

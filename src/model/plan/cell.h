@@ -1,0 +1,38 @@
+// One wheel of the matrix: a Python, a torch, a toolkit and a CPU, with its settings.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/config/settings.h"
+
+namespace kw {
+
+struct Cell {
+  PythonVersion python;
+  std::optional<Version> torch;
+  Toolkit toolkit;
+  CpuArch cpu = CpuArch::x86_64;
+
+  // The interpreter of an existing environment to build in; empty to make one.
+  fs::path environment;
+  // Where torch comes from; empty for the default index.
+  std::string torch_index;
+  std::vector<GpuArch> gpu_archs;
+  bool gpu_archs_are_default = false;
+  std::string label;
+  Settings settings;
+  // Whether its wheel works with later torch releases too, so that its variant names none.
+  bool any_torch = false;
+  // The cells that are not built, as this one's wheel serves them. It is tested in each.
+  std::vector<Cell> also_serves;
+
+  // "cp312-torch2.11.0-cu130-x86_64".
+  std::string name() const;
+  // "cu130torch2.11", whatever the label is.
+  std::string variant() const;
+  std::vector<std::string> served_names() const;
+};
+
+}  // namespace kw

@@ -1,0 +1,74 @@
+#include "model/plan/cell_groups.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.h"
+
+namespace kw {
+namespace {
+
+// Device code is compiled once for each architecture, and takes several times as long as all that
+// a further Python needs.
+std::size_t work_of(const CellGroup& group) {
+  std::size_t archs = 0;
+  for (const Cell& cell : group.cells) archs = std::max(archs, cell.gpu_archs.size());
+  return 4 * archs + group.cells.size();
+}
+
+}  // namespace
+
+std::vector<std::string> CellGroup::cell_names() const {
+  std::vector<std::string> names(cells.size());
+  std::ranges::transform(cells, names.begin(), &Cell::name);
+  return names;
+}
+
+std::vector<CellGroup> group_cells(const std::vector<Cell>& cells) {
+  std::vector<CellGroup> groups;
+  for (const Cell& cell : cells) {
+    const std::string name = cell.name().substr(cell.name().find('-') + 1);
+    auto group = std::ranges::find(groups, name, &CellGroup::name);
+    if (group == groups.end()) group = groups.insert(group, {.name = name});
+    group->cells.push_back(cell);
+  }
+  return groups;
+}
+
+Shard Shard::parse(std::string_view text) {
+  const std::vector<std::string> parts = split(text, '/');
+  const auto number = [&](std::size_t part) {
+    return parts.size() == 2 ? parse_number(trim(parts[part])).value_or(0) : 0;
+  };
+  const Shard shard{number(0), number(1)};
+  if (shard.index < 1 || shard.index > shard.count) {
+    throw Error::usage(format("\"{}\" is not a shard", text), {},
+                       "write I/N with I from 1 to N, like 2/8");
+  }
+  return shard;
+}
+
+std::string Shard::str() const {
+  return format("{}/{}", index, count);
+}
+
+std::vector<CellGroup> groups_of_shard(const std::vector<CellGroup>& groups, const Shard& shard) {
+  // The largest first, each to the shard that has least so far.
+  std::vector<std::size_t> order(groups.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](auto i) { return work_of(groups[i]); });
+  std::vector<std::size_t> loads(std::min(shard.count, groups.size()));
+  std::vector<std::size_t> shard_of(groups.size());
+  for (const std::size_t i : order) {
+    const auto least = std::ranges::min_element(loads);
+    *least += work_of(groups[i]);
+    shard_of[i] = static_cast<std::size_t>(least - loads.begin()) + 1;
+  }
+  std::vector<CellGroup> chosen;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    if (shard_of[i] == shard.index) chosen.push_back(groups[i]);
+  }
+  return chosen;
+}
+
+}  // namespace kw

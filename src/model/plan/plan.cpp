@@ -1,0 +1,230 @@
+#include "model/plan/plan.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "model/config/cell_selector.h"
+#include "model/config/extension.h"
+#include "model/gpu/label.h"
+#include "model/gpu/toolkit_table.h"
+#include "model/gpu/torch_table.h"
+#include "model/plan/idle_settings.h"
+#include "model/plan/shared_wheels.h"
+#include "model/python/policy.h"
+
+namespace kw {
+namespace {
+
+// Why a cell does not exist.
+struct Obstacle {
+  std::string cause;
+  std::string hint;
+};
+
+Error cannot_build(const Cell& cell, const std::string& cause, const std::string& hint) {
+  return Error::usage(format("{} cannot be built", cell.name()), cause, hint);
+}
+
+void note_once(Plan& plan, const std::string& note) {
+  if (std::ranges::count(plan.notes, note) == 0) plan.notes.push_back(note);
+}
+
+ToolkitFacts facts_of(const Cell& cell) {
+  if (const ToolkitFacts* facts = find_toolkit_facts(cell.toolkit)) return *facts;
+  if (cell.toolkit.vendor == Vendor::cpu || cell.settings.allow_unknown_toolkit)
+    return {cell.toolkit};
+  std::vector<std::string> known;
+  for (const ToolkitFacts& facts : known_toolkits()) {
+    if (facts.toolkit.vendor == cell.toolkit.vendor) known.push_back(facts.toolkit.version());
+  }
+  throw cannot_build(cell,
+                     format("{} is not in kernelwheel's tables, which know {}",
+                            cell.toolkit.title(), join(known, ", ")),
+                     "if it exists, set allow-unknown-toolkit and gpu-arch");
+}
+
+void require_known_platform(const Cell& cell) {
+  auto tag = PlatformTag::try_parse(cell.settings.platform.value_or(""));
+  if (!tag) return;
+  if (tag->cpu.value_or(cell.cpu) != cell.cpu) {
+    throw cannot_build(cell, format("the platform {} is for another CPU", *tag),
+                       "leave the CPU out of the platform");
+  }
+  tag->cpu = cell.cpu;
+  if (policy_within(*tag) == nullptr) {
+    throw cannot_build(cell, format("there is no platform policy for {}", *tag),
+                       "use a newer platform, such as manylinux_2_28");
+  }
+}
+
+// Sets the cell's torch index, unless torch has no such build.
+std::optional<Obstacle> choose_torch_index(Cell& cell) {
+  if (!cell.torch || !cell.environment.empty()) return std::nullopt;
+  if (!cell.settings.torch_index.empty()) {
+    cell.torch_index = replace_all(cell.settings.torch_index, "{toolkit}", cell.toolkit.label());
+    return std::nullopt;
+  }
+  const TorchRelease* release = find_torch_release(*cell.torch);
+  if (release == nullptr) {
+    throw cannot_build(
+        cell,
+        format("torch {} is not in kernelwheel's tables, which go from {} to {}", *cell.torch,
+               torch_releases().front().version, torch_releases().back().version),
+        "if it exists, set torch-index to the index that serves it");
+  }
+  if (std::ranges::count(release->pythons, cell.python) == 0) {
+    return Obstacle{format("torch {} has no Python {} build", *cell.torch, cell.python),
+                    format("use --python with any of {}", join(release->pythons, ", "))};
+  }
+  if (cell.toolkit.vendor == Vendor::dtk || cell.toolkit.vendor == Vendor::musa) {
+    return Obstacle{format("torch {} has no {} build", *cell.torch, cell.toolkit.title()),
+                    "set torch-index to the vendor's index, or build with --env"};
+  }
+  const Toolkit& on_pypi = release->on_pypi.at(cell.cpu);
+  if (!release->indexes.contains(cell.toolkit)) {
+    return Obstacle{format("torch {} has no {} build", *cell.torch, cell.toolkit.title()),
+                    format("use --cuda {}, set torch-index to an index that has one",
+                           release->on_pypi.at(CpuArch::x86_64).version())};
+  }
+  if (cell.toolkit.vendor == Vendor::rocm && cell.cpu != CpuArch::x86_64) {
+    return Obstacle{"torch has ROCm builds for x86_64 only", "use --cpu-arch x86_64"};
+  }
+  if (cell.toolkit != on_pypi) cell.torch_index = release->indexes.at(cell.toolkit);
+  return std::nullopt;
+}
+
+std::optional<Obstacle> project_obstacle(const Cell& cell, const Project& project) {
+  if (!cell.python.is_allowed_by(project.requires_python)) {
+    return Obstacle{format("the project requires Python {}", project.requires_python),
+                    "use such a Python"};
+  }
+  for (const Requirement& requirement : project.build_requires) {
+    if (cell.torch && requirement.name == "torch" && requirement.marker.empty() &&
+        cell.environment.empty() && !contains(requirement.str(), "+") &&
+        !requirement.specifiers.contains(*cell.torch)) {
+      return Obstacle{format("the project's build requires {}, but the cell has torch {}",
+                             requirement, *cell.torch),
+                      "use such a torch"};
+    }
+  }
+  for (const Extension& extension : cell.settings.backend.extensions()) {
+    if (!extension.is_built_for(cell.toolkit.vendor)) continue;
+    if (const auto fault = extension.torch_fault(cell.torch))
+      return Obstacle{*fault, "use --torch with such a version"};
+  }
+  return std::nullopt;
+}
+
+// Gives each cell the architectures that its toolkit compiles for.
+void choose_gpu_archs(Plan& plan) {
+  std::set<std::string> built;
+  std::vector<std::pair<const Cell*, GpuArch>> dropped;
+  const auto refusal = [](const Cell& cell, const GpuArch& arch) {
+    const std::vector<GpuArch> archs = facts_of(cell).archs;
+    return cannot_build(cell,
+                        format("{} does not compile for {}", cell.toolkit.title(), arch.name()),
+                        archs.empty() ? "name an architecture of that vendor in gpu-arch"
+                                      : format("set gpu-arch to some of {}", join(archs, " ")));
+  };
+  for (Cell& cell : plan.cells) {
+    if (cell.toolkit.vendor == Vendor::cpu) continue;
+    const ToolkitFacts facts = facts_of(cell);
+    const std::vector<GpuArch> asked = cell.settings.gpu_archs_of(cell.toolkit);
+    if (asked.empty()) {
+      if (facts.default_archs.empty()) {
+        throw cannot_build(cell, format("{} has no default architectures", cell.toolkit.title()),
+                           "name them with --gpu-arch");
+      }
+      cell.gpu_archs = facts.default_archs;
+      cell.gpu_archs_are_default = true;
+      note_once(plan, format("no GPU architecture is named: using the default for {}, {}",
+                             cell.toolkit.title(), join(cell.gpu_archs, " ")));
+    }
+    for (const GpuArch& arch : asked) {
+      if (facts.compiles_for(arch)) {
+        cell.gpu_archs.push_back(arch);
+        built.insert(arch.name());
+      } else {
+        dropped.emplace_back(&cell, arch);
+      }
+    }
+    if (cell.gpu_archs.empty()) throw refusal(cell, asked[0]);
+  }
+  for (const auto& [cell, arch] : dropped) {
+    if (!built.contains(arch.name())) throw refusal(*cell, arch);
+    note_once(plan, format("{} is left out of the {} cells: that toolkit does not compile for it",
+                           arch.name(), cell->toolkit.title()));
+  }
+}
+
+// Whether each of a cell's axis values is built in some other cell.
+bool is_covered(const Cell& cell, const std::vector<Cell>& cells) {
+  const auto has = [&](auto axis) { return std::ranges::count(cells, cell.*axis, axis) > 0; };
+  return has(&Cell::python) && has(&Cell::torch) && has(&Cell::toolkit) && has(&Cell::cpu);
+}
+
+void keep_only(Plan& plan, const std::vector<std::string>& only) {
+  std::vector<std::string> names(plan.cells.size());
+  std::ranges::transform(plan.cells, names.begin(), &Cell::name);
+  for (const Cell& cell : plan.cells)
+    std::ranges::move(cell.served_names(), std::back_inserter(names));
+  std::set<std::string> chosen;
+  for (const std::string& glob : only) {
+    const auto matches = [&](const std::string& name) { return selects(glob, name); };
+    std::ranges::copy_if(names, std::inserter(chosen, chosen.end()), matches);
+    if (std::ranges::any_of(names, matches)) continue;
+    const auto left_out = std::ranges::find_if(plan.left_out, matches, &LeftOut::cell);
+    const auto nearest = nearest_spelling(glob, names);
+    throw Error::usage(
+        format("--only {} matches no cell of the plan", glob),
+        left_out == plan.left_out.end() ? "" : left_out->reason,
+        nearest ? format("did you mean {}?", *nearest) : "`kernelwheel plan` lists the cells");
+  }
+  const auto is_chosen = [&](const Cell& cell) { return chosen.contains(cell.name()); };
+  std::erase_if(plan.cells, [&](const Cell& cell) {
+    return !is_chosen(cell) && std::ranges::none_of(cell.also_serves, is_chosen);
+  });
+  plan.left_out.clear();
+}
+
+}  // namespace
+
+Plan make_plan(const Config& config, const Project& project, const HostFacts& host,
+               const std::vector<std::string>& only) {
+  Plan plan;
+  std::vector<std::pair<Cell, Obstacle>> impossible;
+  for (Cell& cell : span_matrix(config, project, host, plan.notes)) {
+    cell.settings = config.settings_for(cell.name());
+    if (cell.settings.skip) {
+      plan.left_out.push_back({cell.name(), "an override skips it"});
+      continue;
+    }
+    facts_of(cell);  // Refuses a toolkit that the tables don't know.
+    require_known_platform(cell);
+    auto obstacle = choose_torch_index(cell);
+    if (!obstacle) obstacle = project_obstacle(cell, project);
+    if (obstacle) {
+      plan.left_out.push_back({cell.name(), obstacle->cause});
+      impossible.emplace_back(cell, *obstacle);
+      continue;
+    }
+    cell.label = expand_label(cell.settings.label, cell.toolkit, cell.torch);
+    plan.cells.push_back(std::move(cell));
+  }
+  for (const auto& [cell, obstacle] : impossible) {
+    if (is_covered(cell, plan.cells)) continue;
+    throw cannot_build(cell, obstacle.cause,
+                       obstacle.hint + ", or leave this cell out with an override");
+  }
+  if (plan.cells.empty())
+    throw Error::usage("there is no cell to build", "overrides skip them all",
+                       "narrow their `select`");
+  choose_gpu_archs(plan);
+  add_idle_settings(config, project, plan);
+  if (project.uses_own_backend()) collapse_cells(plan, config);
+  if (!only.empty()) keep_only(plan, only);
+  return plan;
+}
+
+}  // namespace kw

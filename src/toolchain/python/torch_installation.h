@@ -1,0 +1,33 @@
+// An installed torch and the NVIDIA packages around it, judged from their files alone.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/error.h"
+#include "model/gpu/toolkit.h"
+#include "toolchain/python/packages.h"
+
+namespace kw {
+
+struct TorchInstallation {
+  // As its metadata has it, with any local label.
+  Version version;
+  // What it was built with.
+  Toolkit toolkit;
+  fs::path site_packages;
+};
+
+std::optional<TorchInstallation> find_torch(const InstalledPackages& packages);
+
+// Every NVIDIA package that torch pins is there at that version, cuSPARSELt lies where torch
+// looks, and no package belongs to another CUDA major. Empty when all of that holds.
+std::vector<Error> find_torch_faults(const TorchInstallation& torch,
+                                     const InstalledPackages& packages,
+                                     const MarkerValues& markers);
+
+// Throws the first of those faults, or that `toolkit` cannot build for this torch.
+void require_sound_torch(const TorchInstallation& torch, const InstalledPackages& packages,
+                         const MarkerValues& markers, const Toolkit& toolkit);
+
+}  // namespace kw

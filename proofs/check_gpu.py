@@ -90,13 +90,8 @@ def prepare(folder: Path) -> None:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda f: compile_fixture(f, compilers[f.release], folder), FIXTURES))
     here = Path(__file__).resolve()
-    for file in [
-        here,
-        here.with_name("check_judges.py"),
-        here.with_name("dev_cache.py"),
-        here.with_name("repair_inputs.py"),
-        BINARY,
-    ]:
+    modules = ["check_judges.py", "dev_cache.py", "repair_inputs.py"]
+    for file in [here, *(here.parents[1] / "lab" / name for name in modules), BINARY]:
         shutil.copy(file, folder)
 
 

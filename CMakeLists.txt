@@ -16,20 +16,23 @@ add_link_options(-Wl,--gc-sections)
 include(cmake/embed.cmake)
 include(cmake/libraries.cmake)
 include(cmake/licences.cmake)
+include(cmake/units.cmake)
 find_package(Threads REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.cpp$")
+set(units)
+foreach(folder IN ITEMS compile matrix model check format toolchain backend base release repair cli
+                        container loader init)
+  add_unit(units src/${folder})
+endforeach()
 file(GLOB_RECURSE tables CONFIGURE_DEPENDS data/*.toml src/*.py src/*.html src/*.css src/*.js
      src/*.sh python/kernelwheel/*.py)
 embed_files(${CMAKE_BINARY_DIR}/embedded_files.cpp ${tables})
 
 # Objects, not an archive, so that a function defined twice fails the link.
-add_library(core OBJECT ${sources} ${CMAKE_BINARY_DIR}/embedded_files.cpp)
-target_include_directories(core PUBLIC src)
+add_library(core OBJECT ${units} ${CMAKE_BINARY_DIR}/embedded_files.cpp)
+target_include_directories(core PUBLIC src .)
 target_link_libraries(core PUBLIC ${archives} Threads::Threads)
-set_source_files_properties(src/base/program.cpp PROPERTIES
-                            COMPILE_DEFINITIONS KERNELWHEEL_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(core PRIVATE KERNELWHEEL_VERSION="${PROJECT_VERSION}")
 
 add_executable(kernelwheel src/cli/main.cpp)
 target_link_libraries(kernelwheel PRIVATE core)
@@ -45,20 +48,16 @@ endif()
 
 if(KERNELWHEEL_TESTS)
   find_package(GTest REQUIRED)
-  file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
-  add_executable(unit_tests EXCLUDE_FROM_ALL ${test_sources})
+  add_unit(test_units tests/unit)
+  add_executable(unit_tests EXCLUDE_FROM_ALL ${test_units})
   target_include_directories(unit_tests PRIVATE tests/unit)
-  # Optimising the tests themselves would only slow their build.
-  target_compile_options(unit_tests PRIVATE -O0)
   target_link_libraries(unit_tests PRIVATE core GTest::gtest_main)
 
   add_executable(in_cell EXCLUDE_FROM_ALL tests/e2e/in_cell.cpp)
   target_link_libraries(in_cell PRIVATE core)
 
-  # Only so that clang-tidy has their flags; tests/fuzz builds the fuzzers.
-  file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.cpp)
-  if(fuzz_sources)
-    add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
-    target_include_directories(fuzz_targets PRIVATE src tests/unit)
-  endif()
+  add_unit(fuzz_units tests/fuzz)
+  add_executable(fuzz EXCLUDE_FROM_ALL ${fuzz_units})
+  target_include_directories(fuzz PRIVATE tests/unit)
+  target_link_libraries(fuzz PRIVATE core -fsanitize=fuzzer)
 endif()

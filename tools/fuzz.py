@@ -1,4 +1,4 @@
-"""Builds the libFuzzer targets of tests/fuzz, with ASan and UBSan, and runs them.
+"""Runs the libFuzzer targets of tests/fuzz, which `./dev fuzz` has built.
 
 Each corpus grows in build/fuzz/corpus from run to run. An input that fails is kept in
 build/fuzz/findings, beside the target's log.
@@ -18,13 +18,6 @@ from fuzz_seeds import make_seeds
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "fuzz"
 PROGRAM = BUILD / "fuzz"
-
-
-def build(jobs: int) -> None:
-    source, compiler = ROOT / "tests" / "fuzz", "-DCMAKE_CXX_COMPILER=clang++-19"
-    configure: list[str | Path] = ["cmake", "-GNinja", "-S", source, "-B", BUILD, compiler]
-    subprocess.run([*configure, "--log-level=WARNING"], check=True, stdout=sys.stderr)
-    subprocess.run(["cmake", "--build", BUILD, f"-j{jobs}"], check=True, stdout=sys.stderr)
 
 
 def fuzz(target: str, seeds: list[bytes], seconds: int) -> bool:
@@ -61,7 +54,6 @@ def main() -> int:
     parser.add_argument("--seconds", type=int, default=600, help="for each target (600)")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()
-    build(arguments.jobs)
     known = subprocess.check_output([PROGRAM], env={}, text=True).split()
     if unknown := set(arguments.targets) - set(known):
         parser.error(f"no target {', '.join(sorted(unknown))}; there are {', '.join(known)}")

@@ -6,6 +6,7 @@ clang-tidy is slow, so a pass is remembered under a hash of all that it depends 
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from pathlib import Path
 from structure import structure_faults
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build" / "release"
+BUILD = ROOT / "build" / "sanitize"
 PASSES = Path(os.environ["KERNELWHEEL_DEV_CACHE"]) / "clang-tidy"
 
 
@@ -38,16 +39,30 @@ def tidy_key(command: list[str], settings: str) -> str:
 
 
 def tidy(sources: list[str]) -> bool:
+    """Checks each unit of the build that is one of the sources, or includes one."""
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): shlex.split(entry["command"]) for entry in entries}
+    commands = {entry["file"]: shlex.split(entry["command"]) for entry in entries}
+    unit_of = {}
+    for unit in commands:
+        is_unified = "UnifiedSource" in Path(unit).name
+        parts = re.findall('"(.*)"', Path(unit).read_text()) if is_unified else [unit]
+        unit_of.update({(ROOT / part).resolve(): unit for part in parts})
+    wanted = {unit_of[ROOT / source] for source in sources}
     settings = output_of(["clang-tidy-19", "--version"]) + (ROOT / ".clang-tidy").read_text()
     PASSES.mkdir(parents=True, exist_ok=True)
 
     def tidy_one(source: str) -> bool:
-        stamp = PASSES / tidy_key(commands[ROOT / source], settings)
+        stamp = PASSES / tidy_key(commands[source], settings)
         if stamp.exists():
             return True
-        command = ["clang-tidy-19", "--quiet", "-p", str(BUILD), source]
+        command = [
+            "clang-tidy-19",
+            "--quiet",
+            f"--config-file={ROOT}/.clang-tidy",
+            "-p",
+            str(BUILD),
+            source,
+        ]
         result = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
         if result.returncode != 0:
             print(result.stdout or result.stderr, flush=True)
@@ -56,7 +71,7 @@ def tidy(sources: list[str]) -> bool:
         return True
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return all(list(pool.map(tidy_one, sources)))
+        return all(list(pool.map(tidy_one, [unit for unit in commands if unit in wanted])))
 
 
 def main(arguments: list[str]) -> int:

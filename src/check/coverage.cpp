@@ -6,7 +6,7 @@ namespace kw {
 namespace {
 
 using Family = GpuArch::Family;
-using Kind = DeviceImage::Kind;
+using ImageKind = DeviceImage::Kind;
 
 // Drivers before CUDA 12.4's cannot decompress zstd.
 constexpr unsigned zstd_driver = 550;
@@ -35,7 +35,7 @@ bool nvidia_image_fits(const DeviceImage& image, const Gpu& gpu) {
   const unsigned number = gpu.arch.number;
   if (image.capability == number) return true;
   if (image.capability > number || image.suffix == 'a') return false;
-  if (image.kind == Kind::ptx && image.suffix == 0) return true;
+  if (image.kind == ImageKind::ptx && image.suffix == 0) return true;
   if (image.capability == old_thor && number == new_thor) return image.suffix == 0;
   if (image.capability / 10 != number / 10 || is_jetson(image.capability)) return false;
   return !gpu.is_jetson || (gpu.shared_from != 0 && image.cuda_release >= gpu.shared_from);
@@ -60,7 +60,7 @@ bool amd_image_fits(const DeviceImage& image, const Gpu& gpu) {
 
 // Whether nothing here can tell if the image would serve.
 bool is_doubtful(const DeviceImage& image, const Gpu& gpu) {
-  if (image.kind == Kind::other || may_be_shared(image, gpu)) return true;
+  if (image.kind == ImageKind::other || may_be_shared(image, gpu)) return true;
   if (!image.processor.ends_with("-generic")) return false;
   return gpu.names.empty() ||
          std::ranges::count(gpu_catalog(), image.processor, &Gpu::generic) == 0;
@@ -72,7 +72,7 @@ Coverage served_by(const DeviceImage& image, const Gpu& gpu, Support support) {
   if (!image.has_kernels) return {Support::none};
   if (gpu.arch.family != Family::nvidia) return {support};
   Coverage coverage{support, std::max(gpu.driver, image.zstd ? zstd_driver : 0)};
-  if (image.kind == Kind::ptx) {
+  if (image.kind == ImageKind::ptx) {
     coverage.require(driver_for_ptx(image.ptx_version));
   } else if (image.cuda_release == 0) {
     coverage.driver_is_newer = true;
@@ -149,14 +149,14 @@ Coverage unit_coverage(const DeviceUnit& unit, const Gpu& gpu) {
   const DeviceImage* portable = nullptr;
   bool doubtful = false;
   for (const DeviceImage& image : unit.images) {
-    const bool fits = image.kind == Kind::code_object ? amd_image_fits(image, gpu)
-                      : image.kind == Kind::spirv
+    const bool fits = image.kind == ImageKind::code_object ? amd_image_fits(image, gpu)
+                      : image.kind == ImageKind::spirv
                           ? true
-                          : (image.kind == Kind::cubin || image.kind == Kind::ptx) &&
+                          : (image.kind == ImageKind::cubin || image.kind == ImageKind::ptx) &&
                                 nvidia_image_fits(image, gpu);
     doubtful |= is_doubtful(image, gpu);
     if (!fits) continue;
-    const bool is_native = image.kind == Kind::cubin || image.kind == Kind::code_object;
+    const bool is_native = image.kind == ImageKind::cubin || image.kind == ImageKind::code_object;
     const DeviceImage*& best = is_native ? native : portable;
     // The nearest architecture wins, and of two for the same, the one with a suffix.
     if (best == nullptr || std::pair(image.capability, image.suffix != 0) >

@@ -11,7 +11,7 @@
 namespace kw {
 namespace {
 
-using Kind = LoadFault::Kind;
+using Fault = LoadFault::Kind;
 
 std::optional<Version> installed_torch(const fs::path& site_packages) {
   for (const fs::path& folder : list_folder(site_packages)) {
@@ -186,7 +186,7 @@ class Environment {
     const LoadFault& fault = preload.cures;
     if (fault.member == nullptr) return;
     const CheckedBinary* first = preload.object->member;
-    if (fault.kind == Kind::symbols) {
+    if (fault.kind == Fault::symbols) {
       const bool is_plugin = !root.is_module() && first->is_module() && !preload.global;
       add(make_finding("load-order", root.member,
                        format("it loads only after {}{}: without that, in {}, {}", first->member,
@@ -205,15 +205,15 @@ class Environment {
 
   void report_fault(const LoadFault& fault, const LoadAttempt& attempt) {
     const std::string& member = fault.member->member;
-    if (fault.kind == Kind::library) {
+    if (fault.kind == Fault::library) {
       report_absent(fault, attempt);
-    } else if (fault.kind == Kind::version) {
+    } else if (fault.kind == Fault::version) {
       add(make_finding("symbol-version-missing", member, message_of(fault, fault.text))
               .caused_by(fault.need.name));
-    } else if (fault.kind == Kind::static_tls) {
+    } else if (fault.kind == Fault::static_tls) {
       add(make_finding("static-tls-too-large", member, message_of(fault, fault.text))
               .caused_by(fault.object->title()));
-    } else if (fault.kind == Kind::symbols && symbols_reported_.insert(fault.member).second) {
+    } else if (fault.kind == Fault::symbols && symbols_reported_.insert(fault.member).second) {
       std::vector<const InstalledLibrary*> libraries;
       for (const SharedObject* object : attempt.scope) {
         if (object->file != nullptr) libraries.push_back(object->file);

@@ -10,7 +10,7 @@ namespace kw {
 namespace {
 
 using Names = std::vector<std::string>;
-using Kind = DeviceImage::Kind;
+using ImageKind = DeviceImage::Kind;
 
 void add_once(Names& names, const std::string& name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);
@@ -58,7 +58,7 @@ void compare_with_request(const CheckedBinary& binary, const CheckRequest& reque
       return image.has_kernels && image.target == arch.name();
     };
     const auto is_ptx = [&](const DeviceImage& image) {
-      return image.has_kernels && image.kind == Kind::ptx && image.capability <= arch.number &&
+      return image.has_kernels && image.kind == ImageKind::ptx && image.capability <= arch.number &&
              (image.suffix == 0 || image.suffix == arch.suffix);
     };
     if ((request.gpu_archs_were_built || arch.suffix != 0) && !has_image(binary.code, is_exact)) {
@@ -94,7 +94,7 @@ bool check_readable(const CheckedBinary& binary, Findings& findings) {
   for (const DeviceUnit& unit : binary.code.units) {
     for (const DeviceImage& image : unit.images) {
       if (image.damaged) damaged.push_back(format("{} of {}", image.target, unit_name(unit)));
-      if (image.kind == Kind::other) add_once(foreign, image.target);
+      if (image.kind == ImageKind::other) add_once(foreign, image.target);
     }
   }
   if (!damaged.empty()) {

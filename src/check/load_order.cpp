@@ -9,18 +9,19 @@
 namespace kw {
 namespace {
 
-using Kind = LoadFault::Kind;
+using Fault = LoadFault::Kind;
 
 // Bounds the search in a wheel whose every library fails.
 constexpr std::size_t most_preloads = 32;
-constexpr std::uint64_t largest_source = std::uint64_t{4} << 20;
+constexpr std::uint64_t largest_python_file = std::uint64_t{4} << 20;
 
 SymbolNames words_of_python_code(const Contents& contents) {
   SymbolNames words;
   for (const Member& member : contents.members) {
     const ZipEntry& entry = *member.entry;
-    if (!entry.name.ends_with(".py") || !member.sha256 || entry.size > largest_source) continue;
-    std::string text = read_member(contents.wheel->zip(), entry, largest_source);
+    if (!entry.name.ends_with(".py") || !member.sha256 || entry.size > largest_python_file)
+      continue;
+    std::string text = read_member(contents.wheel->zip(), entry, largest_python_file);
     std::ranges::replace_if(
         text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, ' ');
     for (std::string& word : split_any(text, " ")) words.insert(std::move(word));
@@ -66,7 +67,7 @@ LoadAttempt LoadOrder::open_after_preloads(ProcessImage process, const SharedObj
     LoadAttempt first = open_after_preloads(process, *next->object, next->global, tried, earlier);
     // One that cannot be bound cures nothing. One that only lacks a library, such as the driver,
     // still shows the order.
-    if (std::ranges::count(first.faults, Kind::symbols, &LoadFault::kind) != 0) continue;
+    if (std::ranges::count(first.faults, Fault::symbols, &LoadFault::kind) != 0) continue;
     process = std::move(first.image);
     next->faults = std::move(first.faults);
     before = std::move(earlier);
@@ -80,14 +81,14 @@ std::vector<Preload> LoadOrder::cures_for(const LoadFault& fault, const SharedOb
   const auto add = [&](const SharedObject* object, bool global = false) {
     if (object != nullptr && may_precede(*object, root)) cures.push_back({object, global, fault});
   };
-  if (fault.kind != Kind::library && fault.kind != Kind::symbols) return cures;
+  if (fault.kind != Fault::library && fault.kind != Fault::symbols) return cures;
   for (const Brought& other : roots()) {
     if (other.objects.contains(fault.object) &&
-        (fault.kind == Kind::symbols || other.names.contains(fault.need.name))) {
+        (fault.kind == Fault::symbols || other.names.contains(fault.need.name))) {
       add(other.root);
     }
   }
-  if (fault.kind == Kind::library) {
+  if (fault.kind == Fault::library) {
     for (const fs::path& folder : package_folders_(fault.need.name))
       add(loader_->object_at(folder / fault.need.name));
     for (const Brought& other : roots()) {
@@ -97,7 +98,7 @@ std::vector<Preload> LoadOrder::cures_for(const LoadFault& fault, const SharedOb
   for (const CheckedBinary& binary : contents_->binaries) {
     const SharedObject& object = loader_->object_of(binary);
     if (binary.is_program() || binary.elf.header.e_machine != root.elf().header.e_machine) continue;
-    if (fault.kind == Kind::library) {
+    if (fault.kind == Fault::library) {
       if (binary.elf.soname == fault.need.name && contents_->loads_libraries()) add(&object);
     } else if (object.exports().contains(fault.names.front()) &&
                python_code_mentions("RTLD_GLOBAL")) {
@@ -120,7 +121,7 @@ const std::vector<LoadOrder::Brought>& LoadOrder::roots() {
       if (object != attempt.root || binary.is_module()) brought.names.insert(name);
     }
     for (const LoadFault& fault : attempt.faults) {
-      if (fault.kind == Kind::symbols) brought.objects.erase(fault.object);
+      if (fault.kind == Fault::symbols) brought.objects.erase(fault.object);
     }
     ranked.emplace(std::pair(!binary.is_module(), attempt.faults.size()), std::move(brought));
   }

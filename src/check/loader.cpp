@@ -16,7 +16,7 @@
 namespace kw {
 namespace {
 
-using Kind = LoadFault::Kind;
+using Fault = LoadFault::Kind;
 using Objects = std::vector<const SharedObject*>;
 
 SymbolNames all_imports(const Contents& contents) {
@@ -52,7 +52,7 @@ Objects closure_of(const SharedObject& root, const ProcessImage& image) {
 std::vector<std::string> absent_libraries(const LoadAttempt& attempt) {
   std::vector<std::string> names;
   for (const LoadFault& fault : attempt.faults) {
-    if (fault.kind == Kind::library || fault.kind == Kind::version)
+    if (fault.kind == Fault::library || fault.kind == Fault::version)
       names.push_back(fault.need.name);
   }
   for (const SharedObject* object : attempt.scope) {
@@ -74,7 +74,7 @@ void place_in_static_tls(const SharedObject& owner, const CheckedBinary* member,
     return;
   }
   attempt.faults.push_back(
-      {.kind = Kind::static_tls,
+      {.kind = Fault::static_tls,
        .object = &owner,
        .member = owner.member != nullptr ? owner.member : member,
        .text = format("{}, where {} are left", describe_static_tls(owner.elf()),
@@ -223,7 +223,7 @@ std::deque<Loader::Arrival> Loader::map_objects(LoadAttempt& attempt) {
                                 : search(*object, name, elf.runpath ? own : chain)};
       image.needs[object].push_back(need);
       if (need.object == nullptr) {
-        attempt.faults.push_back({Kind::library,
+        attempt.faults.push_back({Fault::library,
                                   object,
                                   member,
                                   need,
@@ -236,7 +236,7 @@ std::deque<Loader::Arrival> Loader::map_objects(LoadAttempt& attempt) {
       if (auto lacking = missing_versions(elf, name, need.object->elf()); !lacking.empty()) {
         const std::string text = format("it needs {} from {}, which lacks that", name_some(lacking),
                                         need.object->title());
-        attempt.faults.push_back({Kind::version, object, member, need, std::move(lacking), text});
+        attempt.faults.push_back({Fault::version, object, member, need, std::move(lacking), text});
       }
     }
   }
@@ -281,7 +281,7 @@ void Loader::bind_symbols(const Arrival& arrival, const std::set<const SharedObj
   if (names.empty()) return;
   const std::string text = "nothing defines " + name_some(names);
   attempt.faults.push_back(
-      {Kind::symbols, arrival.object, arrival.member, {}, std::move(names), text});
+      {Fault::symbols, arrival.object, arrival.member, {}, std::move(names), text});
 }
 
 LoadAttempt Loader::open(const ProcessImage& process, const SharedObject& root, bool global) {

@@ -47,7 +47,7 @@ Json describe_findings(const Findings& findings) {
   return list;
 }
 
-Json describe_library(const LibraryReport& library) {
+Json library_json(const LibraryReport& library) {
   return {{"member", library.member},
           {"size", library.size},
           {"compressed_size", library.compressed_size},
@@ -69,7 +69,7 @@ std::string render_reports_as_json(const std::vector<WheelReport>& reports, bool
             {"size", report.size},
             {"compressed_size", report.compressed_size},
             {"target_sizes", list_of(report.sizes, describe_size)},
-            {"libraries", list_of(report.libraries, describe_library)}};
+            {"libraries", list_of(report.libraries, library_json)}};
   };
   const Json document = {{"schema", 1}, {"wheels", list_of(reports, describe_wheel)}};
   // Names from a wheel need not be valid UTF-8.

@@ -10,7 +10,7 @@
 namespace kw {
 namespace {
 
-CheckRequest read_request(const Arguments& arguments) {
+CheckRequest read_check_request(const Arguments& arguments) {
   const Config config =
       Config::load({.project = ".", .file = arguments.get("--config").value_or("")});
   CheckRequest request{.gpu_archs_were_built = false,
@@ -48,7 +48,7 @@ int run_check(const Arguments& arguments) {
   if (arguments.all("wheel").empty()) {
     throw Error::usage("no wheel was named", {}, "run kernelwheel check wheelhouse/*.whl");
   }
-  CheckRequest request = read_request(arguments);
+  CheckRequest request = read_check_request(arguments);
   const bool strict = arguments.has("--strict");
   std::vector<WheelReport> reports;
   bool ok = true;

@@ -62,7 +62,7 @@ void require_option_pairs(const Arguments& arguments) {
   }
 }
 
-ReleaseRequest read_request(const Arguments& arguments) {
+ReleaseRequest read_release_request(const Arguments& arguments) {
   require_option_pairs(arguments);
   ReleaseRequest request{
       .wheels = {.folder = arguments.get("dir").value_or(""), .read_build = read_build_summary},
@@ -88,7 +88,7 @@ ReleaseRequest read_request(const Arguments& arguments) {
 }
 
 int run_release(const Arguments& arguments) {
-  const ReleaseRequest request = read_request(arguments);
+  const ReleaseRequest request = read_release_request(arguments);
   const ReleaseResult result = make_release(request);
   if (arguments.has("--json")) {
     print(Stream::out, release_json(request, result));

@@ -24,7 +24,7 @@ std::optional<int> compression_level(const Arguments& arguments) {
   return static_cast<int>(*level);
 }
 
-RepairRequest read_request(const Arguments& arguments) {
+RepairRequest read_repair_request(const Arguments& arguments) {
   RepairRequest request{.options = read_analysis_options(arguments),
                         .output = read_output_options(arguments),
                         .dry_run = arguments.has("--dry-run"),
@@ -42,7 +42,7 @@ RepairRequest read_request(const Arguments& arguments) {
 }
 
 int run_repair(const Arguments& arguments) {
-  RepairRequest request = read_request(arguments);
+  RepairRequest request = read_repair_request(arguments);
   const bool json = arguments.has("--json");
   std::vector<RepairReport> reports;
   const int exit_code = for_each_wheel(arguments, [&](const fs::path& wheel) {

@@ -25,7 +25,7 @@ InstallTarget read_target(const Arguments& arguments) {
   return target;
 }
 
-SelectRequest read_request(const Arguments& arguments) {
+SelectRequest read_select_request(const Arguments& arguments) {
   SelectRequest request{.index = arguments.get("index").value_or("")};
   if (const auto text = arguments.get("--package")) {
     request.package = Requirement::try_parse(*text);
@@ -45,7 +45,7 @@ SelectRequest read_request(const Arguments& arguments) {
 }
 
 int run_select(const Arguments& arguments) {
-  const SelectRequest request = read_request(arguments);
+  const SelectRequest request = read_select_request(arguments);
   const Selection selection = select_wheel(request);
   if (arguments.has("--json")) {
     print_verbatim(Stream::out, escape_controls(selection_json(request.target, selection)));

@@ -11,10 +11,12 @@
 #include "repair/installed_packages.h"
 
 namespace kw {
+namespace {
+using Json = nlohmann::ordered_json;
+}  // namespace
 
 std::string make_sbom(const WheelName& wheel, const RepairPlan& plan, const std::string& earlier,
                       const fs::path& root) {
-  using Json = nlohmann::ordered_json;
   std::set<fs::path> files;
   for (const BinaryPlan& step : plan.binaries) {
     if (step.file_digest) files.insert(step.binary->file);

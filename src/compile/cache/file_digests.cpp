@@ -11,10 +11,10 @@
 namespace kw::cc {
 namespace {
 
-constexpr std::int64_t second = 1'000'000'000;
+constexpr std::int64_t one_second = 1'000'000'000;
 
 std::int64_t nanoseconds(const timespec& time) {
-  return time.tv_sec * second + time.tv_nsec;
+  return time.tv_sec * one_second + time.tv_nsec;
 }
 
 std::int64_t now(clockid_t clock) {
@@ -25,7 +25,7 @@ std::int64_t now(clockid_t clock) {
 
 // Some file systems keep only whole or even seconds.
 bool is_coarse(std::int64_t file_time) {
-  return file_time % second == 0;
+  return file_time % one_second == 0;
 }
 
 std::uint64_t mix(std::uint64_t state, std::uint64_t word) {
@@ -33,7 +33,7 @@ std::uint64_t mix(std::uint64_t state, std::uint64_t word) {
   return state ^ (state >> 29U);
 }
 
-struct Row {
+struct DigestRow {
   FileStamp stamp;
   Digest digest;
   std::uint64_t checksum = 0;
@@ -54,7 +54,7 @@ off_t row_offset(const FileStamp& stamp) {
   const std::uint64_t hash = mix(mix(1, stamp.device), stamp.inode);
   const std::uint64_t row =
       stamp.size < 1'000'000 ? hash % small_rows : small_rows + hash % large_rows;
-  return static_cast<off_t>(row * sizeof(Row));
+  return static_cast<off_t>(row * sizeof(DigestRow));
 }
 
 }  // namespace
@@ -83,13 +83,13 @@ void FileClock::wait_for_tick() const {
 }
 
 bool FileClock::is_after(std::int64_t file_time) const {
-  return file_time + (is_coarse(file_time) ? 2 * second : 0) > moment_;
+  return file_time + (is_coarse(file_time) ? 2 * one_second : 0) > moment_;
 }
 
 bool FileClock::has_settled(std::int64_t file_time) const {
   // Some read-only images give all their files one time in 1970, whatever is in them.
-  constexpr std::int64_t year_2001 = 1'000'000'000 * second;
-  return file_time > year_2001 && file_time + (is_coarse(file_time) ? 3 : 1) * second < moment_;
+  constexpr std::int64_t year_2001 = 1'000'000'000 * one_second;
+  return file_time > year_2001 && file_time + (is_coarse(file_time) ? 3 : 1) * one_second < moment_;
 }
 
 FileDigests::FileDigests(const fs::path& folder) {
@@ -119,7 +119,7 @@ Digest FileDigests::of_content(const std::string& path, const FileStamp& stamp,
 }
 
 std::optional<Digest> FileDigests::recall(const FileStamp& stamp) const {
-  Row row;
+  DigestRow row;
   const bool whole = pread(table_.descriptor(), &row, sizeof row, row_offset(stamp)) == sizeof row;
   if (whole && row.stamp == stamp && row.checksum == row.expected_checksum(boot_))
     return row.digest;
@@ -129,7 +129,7 @@ std::optional<Digest> FileDigests::recall(const FileStamp& stamp) const {
 void FileDigests::remember(const std::string& path, const FileStamp& stamp,
                            const Digest& digest) const {
   if (!opened_.has_settled(stamp.changed) || file_status(path).stamp != stamp) return;
-  Row row{.stamp = stamp, .digest = digest};
+  DigestRow row{.stamp = stamp, .digest = digest};
   row.checksum = row.expected_checksum(boot_);
   // A row that cannot be written only costs time.
   std::ignore = pwrite(table_.descriptor(), &row, sizeof row, row_offset(stamp));

@@ -18,7 +18,7 @@
 namespace kw::cc {
 namespace {
 
-using Kind = NvccStep::Kind;
+using StepKind = NvccStep::Kind;
 
 unsigned steps_at_once(const Request& request) {
   const unsigned asked = request.invocation.threads;
@@ -29,7 +29,7 @@ unsigned steps_at_once(const Request& request) {
 }
 
 bool makes_device_code(const NvccStep& step) {
-  return step.kind == Kind::ptxas || step.is_cicc();
+  return step.kind == StepKind::ptxas || step.is_cicc();
 }
 
 // Not std::counting_semaphore, which can sleep through a release in libstdc++ 12.
@@ -120,7 +120,7 @@ class NvccRun {
       if (compiled.exit_code != 0) return compiled;
     }
     for (const NvccStep& step : plan_.steps) {
-      if (!stages_.only_preprocess || step.kind != Kind::preprocess) continue;
+      if (!stages_.only_preprocess || step.kind != StepKind::preprocess) continue;
       compiled.passes.push_back({.text = read_file(workshop_.scratch / step.outputs.at(0)),
                                  .is_for_device = is_for_device(step)});
     }
@@ -135,7 +135,7 @@ class NvccRun {
   void write_passes() const {
     auto pass = stages_.passes->begin();
     for (const NvccStep& step : plan_.steps) {
-      if (step.kind != Kind::preprocess) continue;
+      if (step.kind != StepKind::preprocess) continue;
       write_file(workshop_.scratch / step.outputs.at(0), without_include_lines(pass++->text));
     }
   }
@@ -202,15 +202,15 @@ class NvccRun {
         throw Error("the host compiler is given files or dependency options of its own");
       }
     }
-    if (step.kind == Kind::preprocess && stages_.only_preprocess) argv.emplace_back("-dI");
-    if (step.kind == Kind::preprocess && !stages_.first_folder.empty()) {
+    if (step.kind == StepKind::preprocess && stages_.only_preprocess) argv.emplace_back("-dI");
+    if (step.kind == StepKind::preprocess && !stages_.first_folder.empty()) {
       argv.insert(argv.begin() + 1, {"-I", stages_.first_folder});
     }
     for (std::string& word : argv) {
       std::string_view source = word;
       if (consume(source, "--ident=")) word = "--ident=" + request_.view.stable(source);
     }
-    if (step.kind != Kind::front_end) return;
+    if (step.kind != StepKind::front_end) return;
     // Names in anonymous namespaces carry a hash of this path.
     const auto path = std::ranges::find(argv, "--orig_src_path_name");
     const auto name = std::ranges::find(argv, "--orig_src_file_name");
@@ -221,7 +221,7 @@ class NvccRun {
 
   // Without a seed, a unit that defines no external name is told apart by a random number.
   void seed(NvccStep& step) const {
-    if (step.kind != Kind::front_end || !takes_seed() || step.has("--frandom-seed")) return;
+    if (step.kind != StepKind::front_end || !takes_seed() || step.has("--frandom-seed")) return;
     Sha256 seed;
     seed.field(unit_seed(request_));
     // With -rdc its names are global, so it must also differ from its other versions.
@@ -246,8 +246,8 @@ class NvccRun {
       for (const std::size_t earlier : plan_.steps[at].after) needed.push_back(done[earlier]);
       done.emplace_back(std::async(std::launch::async, [=, this] {
         NvccStep& step = plan_.steps[at];
-        if (step.kind == Kind::preprocess ? stages_.preprocessed != nullptr
-                                          : stages_.only_preprocess)
+        if (step.kind == StepKind::preprocess ? stages_.preprocessed != nullptr
+                                              : stages_.only_preprocess)
           return;
         for (const auto& earlier : needed) earlier.get();
         const std::scoped_lock turn(threads_);
@@ -268,21 +268,21 @@ class NvccRun {
 
   // Time and memory grow with the size of what a step reads.
   StepCost guess_cost(const NvccStep& step) const {
-    if (step.kind == Kind::preprocess) return preprocess_cost;
+    if (step.kind == StepKind::preprocess) return preprocess_cost;
     if (step.inputs.empty()) return unknown_cost;
     std::uint64_t size = 0;
     for (const std::string& input : step.inputs) {
       size += file_status(workshop_.scratch / input).stamp.size;
     }
     const std::uint64_t factor =
-        step.kind == Kind::ptxas || step.kind == Kind::fatbinary ? 20 : 200;
+        step.kind == StepKind::ptxas || step.kind == StepKind::fatbinary ? 20 : 200;
     // Templates can make device code take minutes at any size, and every cell waits for it.
     const std::uint64_t lead = makes_device_code(step) ? 100'000 : 0;
     return {.memory = 100'000'000 + factor * size, .milliseconds = lead + (size / 400)};
   }
 
   StepResult run_host_step(const NvccStep& step) const {
-    if (step.kind == Kind::host_compile && stages_.refuse_missing_kernels) {
+    if (step.kind == StepKind::host_compile && stages_.refuse_missing_kernels) {
       const fs::path text = workshop_.scratch / step.inputs.at(0);
       write_file(text, with_missing_kernels_refused(read_file(text)));
     }
@@ -290,7 +290,7 @@ class NvccRun {
     const ProcessResult ran =
         run_host(workshop_, step.name, placed(step.argv, workshop_.scratch / ""), plan_.variables,
                  guess_cost(step), reads);
-    if (ran.ok() && step.kind == Kind::preprocess && request_.view.renames()) {
+    if (ran.ok() && step.kind == StepKind::preprocess && request_.view.renames()) {
       // cicc records lines by absolute paths, and would resolve a relative one against its folder.
       const bool records_lines =
           is_for_device(step) && std::ranges::any_of(plan_.steps, [](const NvccStep& other) {
@@ -308,7 +308,7 @@ class NvccRun {
   Digest step_key(const NvccStep& step, const fs::path& cwd) const {
     Sha256 hash;
     hash.field("step 3").field(workshop_.digests.of(step.argv[0]).hex()).field(cwd.native());
-    if (step.kind == Kind::front_end) hash.field(device_libraries_);
+    if (step.kind == StepKind::front_end) hash.field(device_libraries_);
     // Before CUDA 13, it draws a random name for the unit.
     if (step.has("--gen_module_id_file")) hash.field(unit_seed(request_));
     for (const auto& [name, value] : plan_.variables) {
@@ -336,7 +336,7 @@ class NvccRun {
   StepResult run_device_step(const NvccStep& step) const {
     Store& store = workshop_.store;
     // With -G, cicc records its working folder; the others record their arguments.
-    const bool front_end = step.kind == Kind::front_end;
+    const bool front_end = step.kind == StepKind::front_end;
     const fs::path cwd = request_.view.renames() ? "/" : request_.cwd;
     // For --source-in-ptx, cicc opens the source files, which it finds only by their real paths.
     const bool reads_source = step.has("-show-src") && !request_.view.renames();
@@ -356,7 +356,7 @@ class NvccRun {
   }
 
   StepResult execute(const NvccStep& step, const fs::path& front_end_cwd) const {
-    const bool front_end = step.kind == Kind::front_end;
+    const bool front_end = step.kind == StepKind::front_end;
     std::vector<std::string> argv = placed(step.argv, front_end ? workshop_.scratch / "" : "");
     // Functions that only the host code which was cut had called.
     if (step.is_cicc() && stages_.refuse_missing_kernels) {
@@ -375,7 +375,7 @@ class NvccRun {
     std::unordered_set<std::string> seen(footprint.read.begin(), footprint.read.end());
     footprint.read_by_assembler.emplace();
     for (std::size_t at = 0; at < results_.size(); ++at) {
-      const bool of_stubs = plan_.steps[at].kind == Kind::host_compile;
+      const bool of_stubs = plan_.steps[at].kind == StepKind::host_compile;
       if (of_stubs) footprint.read_by_assembler = results_[at].reads.by_assembler;
       for (const std::string& path : results_[at].reads.by_preprocessor) {
         if (starts_with_folder(path, workshop_.scratch.native()) || !seen.insert(path).second)

@@ -10,7 +10,7 @@
 namespace kw::cc {
 namespace {
 
-enum class Kind : std::uint8_t {
+enum class OptionKind : std::uint8_t {
   // Without a value.
   plain,
   query,
@@ -31,13 +31,13 @@ enum class Kind : std::uint8_t {
 };
 
 struct Row {
-  Kind kind;
+  OptionKind kind;
   // Without dashes. nvcc has a long and a short name for most.
   std::string_view names;
 };
 
 constexpr std::array<Row, 15> table = {{
-    {Kind::plain,
+    {OptionKind::plain,
      "g debug G device-debug lineinfo generate-line-info pg profile dlto dlink-time-opt lto "
      "gen-opt-lto noeh no-exceptions shared m64 expt-relaxed-constexpr extended-lambda "
      "expt-extended-lambda nohdinitlist no-host-device-initializer-list nohdmoveforward "
@@ -48,14 +48,14 @@ constexpr std::array<Row, 15> table = {{
      "Wno-deprecated-gpu-targets resource-usage ewp extensible-whole-program no-compress err-no "
      "display-error-number no-err-no no-display-error-number no-align-double nodlink "
      "no-device-link source-in-ptx src-in-ptx"},
-    {Kind::query,
+    {OptionKind::query,
      "E preprocess M generate-dependencies MM generate-nonsystem-dependencies V version h help "
      "dryrun code-ls list-gpu-code arch-ls list-gpu-arch"},
-    {Kind::phase, "c compile dc device-c dw device-w ptx cubin fatbin"},
-    {Kind::depfile,
+    {OptionKind::phase, "c compile dc device-c dw device-w ptx cubin fatbin"},
+    {OptionKind::depfile,
      "MD generate-dependencies-with-compile MMD generate-nonsystem-dependencies-with-compile MP "
      "generate-dependency-targets"},
-    {Kind::value,
+    {OptionKind::value,
      "D define-macro U undefine-macro l library O optimize std m machine Xcompiler "
      "compiler-options Xlinker linker-options Xnvlink nvlink-options rdc relocatable-device-code "
      "maxrregcount ftz prec-div prec-sqrt fmad default-stream Werror diag-error diag-suppress "
@@ -64,22 +64,22 @@ constexpr std::array<Row, 15> table = {{
      "device-entity-has-hidden-visibility split-compile split-compile-extended brief-diag "
      "brief-diagnostics jtd jump-table-density device-stack-protector compress-mode frandom-seed "
      "e entries"},
-    {Kind::path, "I include-path isystem system-include include pre-include L library-path"},
-    {Kind::host_compiler, "ccbin compiler-bindir"},
-    {Kind::gpu, "arch gpu-architecture code gpu-code gencode generate-code"},
-    {Kind::tool_options, "Xptxas ptxas-options Xcudafe Xcicc Xfatbin"},
-    {Kind::language, "x"},
-    {Kind::output, "o output-file"},
-    {Kind::depfile_name, "MF dependency-output"},
-    {Kind::depfile_target, "MT dependency-target-name"},
-    {Kind::threads, "t threads"},
-    {Kind::refused,
+    {OptionKind::path, "I include-path isystem system-include include pre-include L library-path"},
+    {OptionKind::host_compiler, "ccbin compiler-bindir"},
+    {OptionKind::gpu, "arch gpu-architecture code gpu-code gencode generate-code"},
+    {OptionKind::tool_options, "Xptxas ptxas-options Xcudafe Xcicc Xfatbin"},
+    {OptionKind::language, "x"},
+    {OptionKind::output, "o output-file"},
+    {OptionKind::depfile_name, "MF dependency-output"},
+    {OptionKind::depfile_target, "MT dependency-target-name"},
+    {OptionKind::threads, "t threads"},
+    {OptionKind::refused,
      "keep-dir odir output-directory optf options-file time fdevice-time-trace ldir "
      "libdevice-directory"},
 }};
 
 struct NvccOption {
-  Kind kind;
+  OptionKind kind;
   std::string_view name;
   // Where a value that is joined on starts.
   std::size_t value_at = std::string::npos;
@@ -92,14 +92,14 @@ std::optional<NvccOption> look_up(std::string_view argument) {
   for (const Row& row : table) {
     if (!is_one_of(name, row.names)) continue;
     if (equals == std::string::npos) return NvccOption{row.kind, name};
-    if (row.kind >= Kind::value) return NvccOption{row.kind, name, equals + 1};
+    if (row.kind >= OptionKind::value) return NvccOption{row.kind, name, equals + 1};
   }
   // One letter needs nothing between it and its value.
   const std::string_view letter = argument.substr(1, 1);
-  if (is_one_of(letter, "I L")) return NvccOption{Kind::path, letter, 2};
-  if (is_one_of(letter, "D U O")) return NvccOption{Kind::value, letter, 2};
+  if (is_one_of(letter, "I L")) return NvccOption{OptionKind::path, letter, 2};
+  if (is_one_of(letter, "D U O")) return NvccOption{OptionKind::value, letter, 2};
   if (letter == "t" && parse_number(argument.substr(2))) {
-    return NvccOption{Kind::threads, letter, 2};
+    return NvccOption{OptionKind::threads, letter, 2};
   }
   return std::nullopt;
 }
@@ -110,12 +110,13 @@ bool stays_in_process(std::string_view options) {
          !contains_one_of(options, "file optf controls knobs time keep src source");
 }
 
-void take_switch(Invocation& invocation, const NvccOption& option, const std::string& argument) {
-  if (option.kind == Kind::plain) {
+void take_nvcc_switch(Invocation& invocation, const NvccOption& option,
+                      const std::string& argument) {
+  if (option.kind == OptionKind::plain) {
     invocation.words.push_back({argument});
-  } else if (option.kind == Kind::query) {
+  } else if (option.kind == OptionKind::query) {
     invocation.is_query = true;
-  } else if (option.kind == Kind::phase) {
+  } else if (option.kind == OptionKind::phase) {
     std::string phase = "-" + replace_all(replace_all(option.name, "compile", "c"), "device-", "d");
     if (!invocation.phase.empty() && invocation.phase != phase) {
       // CMake writes `-dc -c`.
@@ -133,43 +134,43 @@ void take_switch(Invocation& invocation, const NvccOption& option, const std::st
   }
 }
 
-void take_value(Invocation& invocation, const NvccOption& option, const std::string& argument,
-                std::string value) {
+void take_nvcc_value(Invocation& invocation, const NvccOption& option, const std::string& argument,
+                     std::string value) {
   switch (option.kind) {
-    case Kind::output:
+    case OptionKind::output:
       invocation.output = value;
       return;
-    case Kind::depfile_name:
+    case OptionKind::depfile_name:
       invocation.depfile.file = value;
       return;
-    case Kind::depfile_target:
+    case OptionKind::depfile_target:
       invocation.depfile.targets = {value};
       return;
-    case Kind::threads:
+    case OptionKind::threads:
       if (!parse_number(value)) invocation.refuse("--threads is not a number");
       invocation.threads = static_cast<unsigned>(parse_number(value).value_or(1));
       return;
-    case Kind::language:
+    case OptionKind::language:
       invocation.language = value;
       break;
-    case Kind::host_compiler:
+    case OptionKind::host_compiler:
       value = behind_shim(value);
       break;
-    case Kind::gpu:
+    case OptionKind::gpu:
       if (contains(value, "native")) invocation.refuse("-arch=native depends on this host's GPU");
       break;
     default:
       break;
   }
-  if (option.kind == Kind::refused ||
-      (option.kind == Kind::tool_options && !stays_in_process(value))) {
+  if (option.kind == OptionKind::refused ||
+      (option.kind == OptionKind::tool_options && !stays_in_process(value))) {
     invocation.refuse(format("it has the option {}", split(argument, '=')[0]));
   }
   const bool separate = option.value_at == std::string::npos;
-  const bool gpu = option.kind == Kind::gpu;
+  const bool gpu = option.kind == OptionKind::gpu;
   if (separate) invocation.words.push_back({.text = argument, .selects_gpu = gpu});
   Word word{.text = separate ? "" : argument.substr(0, option.value_at), .selects_gpu = gpu};
-  if (option.kind == Kind::path || option.kind == Kind::host_compiler) {
+  if (option.kind == OptionKind::path || option.kind == OptionKind::host_compiler) {
     word.path_at = word.text.size();
   }
   word.text += value;
@@ -194,12 +195,12 @@ Invocation parse_nvcc_options(const std::vector<std::string>& arguments) {
       continue;
     }
     const auto option = look_up(argument);
-    if (option && option->kind < Kind::value) {
-      take_switch(invocation, *option, argument);
+    if (option && option->kind < OptionKind::value) {
+      take_nvcc_switch(invocation, *option, argument);
     } else if (option && option->value_at != std::string::npos) {
-      take_value(invocation, *option, argument, argument.substr(option->value_at));
+      take_nvcc_value(invocation, *option, argument, argument.substr(option->value_at));
     } else if (option && at + 1 < arguments.size()) {
-      take_value(invocation, *option, argument, arguments[++at]);
+      take_nvcc_value(invocation, *option, argument, arguments[++at]);
     } else if (!option && starts_with_one_of(argument, "-W -f -m -pthread") &&
                !contains_one_of(argument, "/ device") &&
                parse_host_options({argument}).refusal.empty()) {

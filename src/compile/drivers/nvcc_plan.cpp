@@ -11,25 +11,25 @@
 namespace kw::cc {
 namespace {
 
-using Kind = NvccStep::Kind;
+using StepKind = NvccStep::Kind;
 
-Kind kind_of(const NvccStep& step) {
+StepKind kind_of(const NvccStep& step) {
   const std::string program = fs::path(step.argv.at(0)).filename();
-  if (program == "cudafe++" || program == "cicc") return Kind::front_end;
-  if (program == "ptxas") return Kind::ptxas;
-  if (program == "fatbinary") return Kind::fatbinary;
-  if (step.has("-E")) return Kind::preprocess;
-  if (step.has("-c")) return Kind::host_compile;
+  if (program == "cudafe++" || program == "cicc") return StepKind::front_end;
+  if (program == "ptxas") return StepKind::ptxas;
+  if (program == "fatbinary") return StepKind::fatbinary;
+  if (step.has("-E")) return StepKind::preprocess;
+  if (step.has("-c")) return StepKind::host_compile;
   throw Error(format("nvcc has the unknown step {}", program));
 }
 
 std::string name_of(const NvccStep& step) {
   std::string name = fs::path(step.argv[0]).filename();
-  if (step.is_host()) name = step.kind == Kind::preprocess ? "preprocess" : "compile";
+  if (step.is_host()) name = step.kind == StepKind::preprocess ? "preprocess" : "compile";
   for (std::size_t at = 1; at < step.argv.size(); ++at) {
     std::string_view word = step.argv[at];
     if (step.argv[at - 1] == "-arch" || consume(word, "-arch=") ||
-        (step.kind == Kind::preprocess && consume(word, "-D__CUDA_ARCH__="))) {
+        (step.kind == StepKind::preprocess && consume(word, "-D__CUDA_ARCH__="))) {
       name.append(" ").append(word);
     }
   }
@@ -63,7 +63,7 @@ void link_steps(std::vector<NvccStep>& steps) {
       step.after.push_back(makers[input]);
     }
     // It includes generated files that its command does not name.
-    for (std::size_t earlier = 0; step.kind == Kind::host_compile && earlier < at; ++earlier) {
+    for (std::size_t earlier = 0; step.kind == StepKind::host_compile && earlier < at; ++earlier) {
       step.after.push_back(earlier);
     }
     for (const std::string& output : step.outputs) {

@@ -13,7 +13,7 @@
 namespace kw::cc {
 namespace {
 
-using Kind = FileStatus::Kind;
+using InputKind = FileStatus::Kind;
 
 std::string folder_of(const std::string& path) {
   const std::size_t slash = path.rfind('/');
@@ -107,11 +107,11 @@ class Deriver {
   void require_unchanged(const std::string& path) const {
     FileStatus status = file_status(path, false);
     bool changed = false;
-    if (status.kind == Kind::special) {
+    if (status.kind == InputKind::special) {
       changed = started_.is_after(status.stamp.modified);
       status = file_status(path);
     }
-    changed = changed || status.kind != Kind::file ||
+    changed = changed || status.kind != InputKind::file ||
               (started_.is_after(status.stamp.changed) && !was_only_linked(path, status));
     if (changed) throw Error("an input changed during the compile");
   }
@@ -133,7 +133,7 @@ class Deriver {
 
   void read_source(const std::string& path, Input::Listing listing) {
     const FileStatus status = status_of(path);
-    if (status.kind != Kind::file) throw Error("an input is not a plain file");
+    if (status.kind != InputKind::file) throw Error("an input is not a plain file");
     const std::string text = read_file(path);
     const Digest digest = digests_.of_content(path, status.stamp, text);
     require_unchanged(path);
@@ -205,7 +205,7 @@ class Deriver {
     for (const std::string* folder : folders_for(header, &includer)) {
       for (std::size_t end = name.find('/');; end = name.find('/', end + 1)) {
         const FileStatus& status = status_of(in_folder(*folder, name.substr(0, end)));
-        if (status.kind != Kind::missing && end != std::string_view::npos) continue;
+        if (status.kind != InputKind::missing && end != std::string_view::npos) continue;
         places.push_back({folder, name.substr(0, end), status});
         break;
       }
@@ -221,13 +221,13 @@ class Deriver {
 
   const Digest* digest_if_read(const Place& place) const {
     const auto found = read_.find({place.status.stamp.device, place.status.stamp.inode});
-    return place.status.kind == Kind::file && found != read_.end() ? &found->second : nullptr;
+    return place.status.kind == InputKind::file && found != read_.end() ? &found->second : nullptr;
   }
 
   // Under #pragma once, gcc skips a copy of a file that it has read, and does not list it.
   bool may_be_twin(const Place& place) const {
     const FileStamp& stamp = place.status.stamp;
-    if (place.status.kind != Kind::file) return false;
+    if (place.status.kind != InputKind::file) return false;
     if (!twins_.contains({stamp.size, stamp.modified / 1'000'000'000})) return false;
     const Digest digest = digests_.of(in_folder(*place.folder, place.name), stamp);
     return std::ranges::any_of(read_, [&](const auto& file) { return file.second == digest; });
@@ -247,9 +247,9 @@ class Deriver {
     for (const Place& place : places) {
       if (const Digest* digest = digest_if_read(place)) {
         record(Input::Kind::content, stable(place), *digest);
-      } else if (place.status.kind == Kind::missing) {
+      } else if (place.status.kind == InputKind::missing) {
         record(Input::Kind::missing, stable(place));
-      } else if (place.status.kind == Kind::folder) {
+      } else if (place.status.kind == InputKind::folder) {
         record(Input::Kind::folder, stable(place));
       } else {
         const std::string path = in_folder(*place.folder, place.name);
@@ -265,13 +265,13 @@ class Deriver {
                           const char* extension) {
     const HeaderName header{.name = name + extension, .quoted = true};
     for (const Place& place : places_of(header, includer)) {
-      if (place.status.kind != Kind::missing) refuse_hazard("a precompiled header");
+      if (place.status.kind != InputKind::missing) refuse_hazard("a precompiled header");
       record(Input::Kind::missing, stable(place));
     }
   }
 
   void watch_precompiled(const std::string& path) {
-    if (status_of(path).kind != Kind::missing) refuse_hazard("a precompiled header");
+    if (status_of(path).kind != InputKind::missing) refuse_hazard("a precompiled header");
     record(Input::Kind::missing, stable(path));
   }
 
@@ -295,9 +295,9 @@ class Deriver {
 
   void watch(const std::string& path) {
     const FileStatus& status = status_of(path);
-    if (status.kind == Kind::missing) {
+    if (status.kind == InputKind::missing) {
       record(Input::Kind::missing, stable(path));
-    } else if (status.kind == Kind::folder) {
+    } else if (status.kind == InputKind::folder) {
       record(Input::Kind::folder, stable(path));
     } else {
       record(Input::Kind::content, stable(path), digests_.of(path, status.stamp));

@@ -16,7 +16,7 @@ namespace {
 constexpr const char* log_name = "misses-1";
 constexpr std::uint64_t log_limit = 1'000'000;
 
-std::string encode(const Miss& miss) {
+std::string encode_history(const Miss& miss) {
   return RecordWriter()
       .text(RecordWriter().number(miss.time).text(miss.source).text(miss.reason).bytes())
       .bytes();
@@ -84,11 +84,13 @@ void History::save(const RequestKey& request) {
 void log_miss(const fs::path& store, const std::string& source, const std::string& reason) {
   make_folders(store);
   const File log = File::open(store / log_name, O_WRONLY | O_CREAT | O_APPEND);
-  log.write(encode({static_cast<std::uint64_t>(std::time(nullptr)), source, hide_secrets(reason)}));
+  log.write(encode_history(
+      {static_cast<std::uint64_t>(std::time(nullptr)), source, hide_secrets(reason)}));
   if (log.size() <= log_limit) return;
   const std::vector<Miss> misses = read_misses(store);
   std::string kept;
-  for (const Miss& miss : std::span(misses).subspan(misses.size() / 2)) kept += encode(miss);
+  for (const Miss& miss : std::span(misses).subspan(misses.size() / 2))
+    kept += encode_history(miss);
   write_file(store / log_name, kept);
 }
 

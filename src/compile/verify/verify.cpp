@@ -105,7 +105,7 @@ bool is_what_a_plain_compile_gives(const Workshop& workshop, const Products& pro
          compile_plainly(workshop, workshop.scratch / "plain") == products.files.at(0);
 }
 
-bool report(const Request& request, std::string_view why, std::string_view what_to_do) {
+bool report_mismatch(const Request& request, std::string_view why, std::string_view what_to_do) {
   const Error mismatch(format("the cached object of {} is wrong", request.source()),
                        std::string(why), std::string(what_to_do));
   print(Stream::err, mismatch.render(uses_colour(Stream::err)));
@@ -117,9 +117,9 @@ bool means_the_same(const Workshop& workshop) {
   if (difference_in_sections(workshop, true).empty()) return true;
   const std::string difference = difference_in_sections(workshop, false);
   return difference.empty() ||
-         report(workshop.request, "it differs from a plain compile: " + difference,
-                format("build with {}=1 or with --no-cache, and report this as a bug",
-                       keep_bindings_variable));
+         report_mismatch(workshop.request, "it differs from a plain compile: " + difference,
+                         format("build with {}=1 or with --no-cache, and report this as a bug",
+                                keep_bindings_variable));
 }
 
 }  // namespace
@@ -147,8 +147,8 @@ bool verify_stored(const Workshop& workshop, PythonSharing& python, const Produc
                request.source()));
   } else if (!is_fresh) {
     print(Stream::err, request.view.local_text(fresh.products.err));
-    return report(request, "it differs from a fresh compile",
-                  "run `kernelwheel cache clear`, and report this as a bug");
+    return report_mismatch(request, "it differs from a fresh compile",
+                           "run `kernelwheel cache clear`, and report this as a bug");
   }
   return means_the_same(workshop);
 }

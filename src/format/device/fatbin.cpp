@@ -26,7 +26,7 @@ std::string_view up_to(std::string_view text, std::string_view stops) {
 }
 
 // The first name that follows `marker`, but for the kernel that CUB adds to every unit.
-std::string_view first_kernel(std::string_view payload, std::string_view marker) {
+std::string_view first_ptx_kernel(std::string_view payload, std::string_view marker) {
   for (auto at = payload.find(marker); at != payload.npos; at = payload.find(marker, at + 1)) {
     const auto name = up_to(payload.substr(at + marker.size()), "\0(\n "sv);
     if (!name.empty() && !contains(name, "11EmptyKernel")) return name;
@@ -77,7 +77,7 @@ void inspect_payload(std::string_view payload, bool whole, DeviceImage& image, D
   const bool cubin = image.kind == Kind::cubin;
   image.damaged = cubin ? !is_cubin(payload) : !contains(payload, ".version");
   if (image.damaged) return;
-  const auto kernel = first_kernel(payload, cubin ? "\0.text."sv : ".entry "sv);
+  const auto kernel = first_ptx_kernel(payload, cubin ? "\0.text."sv : ".entry "sv);
   image.has_kernels = !kernel.empty() || !whole;
   if (cubin) image.cuda_release = cuda_release(payload);
   if (cubin && image.cuda_release == 0) {

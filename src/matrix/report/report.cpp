@@ -26,7 +26,7 @@ constexpr std::array<const char*, 4> status_names = {"built", "up to date", "fai
 constexpr std::array<Colour, 4> status_colours = {Colour::green, Colour::green, Colour::red,
                                                   Colour::yellow};
 
-std::size_t index_of(Status status) {
+std::size_t status_index(Status status) {
   return static_cast<std::size_t>(status);
 }
 
@@ -147,7 +147,7 @@ std::string results_text(const std::vector<CellResult>& results, double seconds,
       heading({"cell", "result", "wheel", "size", "time", "compiles shared"}, colour)};
   std::array<unsigned, status_names.size()> counts{};
   for (const CellResult& result : results) {
-    const std::size_t status = index_of(result.status);
+    const std::size_t status = status_index(result.status);
     const CompileTally& compiles = result.record.compiles;
     ++counts.at(status);
     rows.push_back({result.cell, paint(status_names.at(status), status_colours.at(status), colour),
@@ -178,7 +178,7 @@ std::string results_json(const std::vector<CellResult>& results, double seconds)
     const auto& error = result.error;
     json["cells"].push_back(
         {{"name", result.cell},
-         {"status", replace_all(status_names.at(index_of(result.status)), " ", "-")},
+         {"status", replace_all(status_names.at(status_index(result.status)), " ", "-")},
          {"wheel", error ? Json() : Json((result.folder / record.wheel).native())},
          {"size", error ? Json() : Json(record.wheel_size)},
          {"seconds", result.seconds},

@@ -12,7 +12,7 @@
 namespace kw {
 namespace {
 
-struct Row {
+struct SettingRow {
   std::string name;
   std::string value;
   std::string origin;
@@ -33,39 +33,39 @@ std::string text_of(const Value& value) {
 
 // Tables are merged by name, so each of their items is a row.
 void add_rows(const Value& value, const std::string& name, const std::string& origin,
-              std::vector<Row>& rows) {
+              std::vector<SettingRow>& rows) {
   if (value.kind == Value::Kind::table) {
     for (const Value& item : value.items) add_rows(item, name + "." + item.key, origin, rows);
     return;
   }
-  std::erase_if(rows, [&](const Row& row) { return row.name == name; });
+  std::erase_if(rows, [&](const SettingRow& row) { return row.name == name; });
   // A key's own name says nothing about secrets; the names that users choose do.
   rows.push_back({name, shown_value(contains(name, ".") ? name : "", text_of(value)), origin});
 }
 
-std::vector<Row> rows_of_cells(const Config& config, const std::vector<Cell>& cells) {
-  std::vector<Row> rows;
+std::vector<SettingRow> rows_of_cells(const Config& config, const std::vector<Cell>& cells) {
+  std::vector<SettingRow> rows;
   for (const Cell& cell : cells) {
-    std::vector<Row> own;
+    std::vector<SettingRow> own;
     for (const Value& value : config.values_for(cell.name()))
       add_rows(value, value.key, value.origin, own);
-    for (const Row& row : own) {
-      auto same = std::ranges::find_if(rows, [&](const Row& other) {
+    for (const SettingRow& row : own) {
+      auto same = std::ranges::find_if(rows, [&](const SettingRow& other) {
         return other.name == row.name && other.origin == row.origin;
       });
       if (same == rows.end()) same = rows.insert(same, row);
       ++same->cells;
     }
   }
-  for (Row& row : rows) {
+  for (SettingRow& row : rows) {
     if (row.cells < cells.size()) row.origin += format(", {} of {} cells", row.cells, cells.size());
   }
   return rows;
 }
 
-void add_the_rest(const Settings& settings, std::vector<Row>& rows) {
+void add_the_rest(const Settings& settings, std::vector<SettingRow>& rows) {
   const auto add = [&](const std::string& name, const std::string& value, const char* origin) {
-    const auto is_same = [&](const Row& row) {
+    const auto is_same = [&](const SettingRow& row) {
       return row.name == name || row.name == "environment." + name;
     };
     if (std::ranges::none_of(rows, is_same)) rows.push_back({name, shown_value("", value), origin});
@@ -90,12 +90,12 @@ void add_the_rest(const Settings& settings, std::vector<Row>& rows) {
 }  // namespace
 
 std::string summarise_settings(const Config& config, const std::vector<Cell>& cells) {
-  std::vector<Row> rows = rows_of_cells(config, cells);
+  std::vector<SettingRow> rows = rows_of_cells(config, cells);
   add_the_rest(config.settings(), rows);
   std::size_t width = 0;
-  for (const Row& row : rows) width = std::max(width, row.name.size());
+  for (const SettingRow& row : rows) width = std::max(width, row.name.size());
   std::string text = "settings:\n";
-  for (const Row& row : rows) {
+  for (const SettingRow& row : rows) {
     text += format("  {:{}}  {}  ({})\n", row.name, width,
                    replace_all(trim(row.value), "\n", "\\n"), row.origin);
   }

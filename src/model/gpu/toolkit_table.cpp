@@ -11,7 +11,7 @@
 namespace kw {
 namespace {
 
-const Value& table() {
+const Value& toolkit_table() {
   static const Value table = embedded_table("data/toolkits.toml");
   return table;
 }
@@ -26,7 +26,7 @@ std::vector<GpuArch> archs_in(const Value& list) {
 
 std::vector<ToolkitFacts> read_rows() {
   std::vector<ToolkitFacts> rows;
-  for (const Value& row : table().at("toolkit").items) {
+  for (const Value& row : toolkit_table().at("toolkit").items) {
     ToolkitFacts facts;
     if (const Value* archs = row.find("archs")) facts.archs = archs_in(*archs);
     if (const Value* archs = row.find("default")) facts.default_archs = archs_in(*archs);
@@ -58,7 +58,8 @@ std::vector<GpuArch> take_archs(std::span<const std::string>& words) {
   }
   const std::string& word = words.front();
   words = words.subspan(1);
-  if (const Value* generation = table().at("generations").find(word)) return archs_in(*generation);
+  if (const Value* generation = toolkit_table().at("generations").find(word))
+    return archs_in(*generation);
   if (word == "native" || word == "all" || word == "all-major") {
     throw Error::usage(format("gpu-arch cannot list {}", word),
                        word == "native"

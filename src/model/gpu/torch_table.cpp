@@ -8,7 +8,7 @@
 namespace kw {
 namespace {
 
-std::vector<TorchRelease> read_table() {
+std::vector<TorchRelease> read_releases() {
   const Value table = embedded_table("data/torch.toml");
   std::vector<TorchRelease> releases;
   for (const Value& row : table.at("release").items) {
@@ -34,7 +34,7 @@ std::vector<TorchRelease> read_table() {
 }  // namespace
 
 const std::vector<TorchRelease>& torch_releases() {
-  static const std::vector<TorchRelease> releases = read_table();
+  static const std::vector<TorchRelease> releases = read_releases();
   return releases;
 }
 

@@ -18,7 +18,7 @@ struct Need {
   bool (*is_met)(const Cell&, const Project&);
 };
 
-constexpr Need needs[] = {
+constexpr Need key_needs[] = {
     {"slurm-*", "executor", "executor is not slurm",
      [](const Cell& cell, const Project&) {
        return cell.settings.cluster.executor == ClusterSettings::Executor::slurm;
@@ -76,11 +76,11 @@ void add_unmet_needs(const Config& config, const Project& project, Plan& plan) {
     for (const Value& value : config.values_for(cell.name())) {
       // A variable may be set for other programs.
       if (!contains(value.origin, ":") && !value.origin.starts_with("--")) continue;
-      const Need* need = std::ranges::find_if(needs, [&](const Need& each) {
+      const Need* need = std::ranges::find_if(key_needs, [&](const Need& each) {
         return !each.is_met(cell, project) && matches_any(split_list(each.keys), value.key);
       });
       const Need*& known = unmet.try_emplace({value.key, value.origin}, need).first->second;
-      if (need == std::end(needs)) known = nullptr;
+      if (need == std::end(key_needs)) known = nullptr;
     }
   }
   for (const auto& [place, need] : unmet) {

@@ -91,7 +91,7 @@ struct PolicyTable {
   }
 };
 
-const PolicyTable& table() {
+const PolicyTable& policy_table() {
   static const PolicyTable parsed;
   return parsed;
 }
@@ -101,8 +101,9 @@ const PolicyTable& table() {
 std::optional<PlatformTag> PlatformTag::try_parse(std::string_view text) {
   const std::optional<CpuArch> cpu = cpu_of_tag(text);
   if (cpu) text.remove_suffix(cpu_arch_name(*cpu).size() + 1);
-  const auto named = table().names_by_alias.find(text);
-  auto tag = parse_numbered_tag(named != table().names_by_alias.end() ? named->second : text);
+  const auto named = policy_table().names_by_alias.find(text);
+  auto tag =
+      parse_numbered_tag(named != policy_table().names_by_alias.end() ? named->second : text);
   if (tag) tag->cpu = cpu;
   return tag;
 }
@@ -154,19 +155,19 @@ std::string_view libc_name(Libc libc) {
 }
 
 bool is_c_library(const std::string& soname) {
-  return matches_any(table().c_library, soname);
+  return matches_any(policy_table().c_library, soname);
 }
 
 PlatformNeeds PlatformNeeds::of(const ByteSource& file, const ElfFile& elf) {
   PlatformNeeds needs;
   for (const std::string& name : elf.needed) {
-    if (table().libraries.contains(name)) needs.libraries.insert(name);
+    if (policy_table().libraries.contains(name)) needs.libraries.insert(name);
   }
   for (const ElfVersionNeed& need : elf.version_needs) {
     const auto [family, number] = split_version(need.version);
     // glibc's own libraries, which wheels do bundle, share private versions with its loader.
     if (need.library.starts_with("ld-linux") && !number) continue;
-    if (table().version_families.contains(family)) needs.versions.insert(need.version);
+    if (policy_table().version_families.contains(family)) needs.versions.insert(need.version);
   }
   // Not every linker adds the version need that would say so. A static program relocates itself.
   if (elf.dynamic_value(DT_RELR) && !needs.versions.contains("GLIBC_ABI_DT_RELR") &&
@@ -176,7 +177,8 @@ PlatformNeeds PlatformNeeds::of(const ByteSource& file, const ElfFile& elf) {
   if (elf.has_android_relocations()) needs.features.insert("Android's packed relocations");
   for_each_dynamic_symbol(file, elf, [&](const ElfSymbol& symbol) {
     if (symbol.defined || symbol.binding == STB_WEAK) return;
-    const auto [first, last] = table().libraries_by_forbidden_symbol.equal_range(symbol.name);
+    const auto [first, last] =
+        policy_table().libraries_by_forbidden_symbol.equal_range(symbol.name);
     for (auto known = first; known != last; ++known) {
       if (std::ranges::count(elf.needed, known->second) != 0) {
         needs.symbols.emplace(known->second, known->first);
@@ -193,7 +195,7 @@ bool Policy::allows_library(const std::string& soname) const {
 bool Policy::allows_version(const std::string& version) const {
   const auto [family, number] = split_version(version);
   // musl has no versions, and says nothing about those of the libraries that a wheel brings.
-  if (tag.libc == Libc::musl || !table().version_families.contains(family)) return true;
+  if (tag.libc == Libc::musl || !policy_table().version_families.contains(family)) return true;
   if (!number) return named_versions.contains(version);
   const auto highest = highest_versions.find(family);
   return highest != highest_versions.end() && *number <= highest->second;
@@ -217,7 +219,7 @@ std::vector<std::string> Policy::objections(const PlatformNeeds& needs) const {
 }
 
 const std::vector<Policy>& policies_for(Libc libc, CpuArch cpu) {
-  return table().policies.at({libc, cpu});
+  return policy_table().policies.at({libc, cpu});
 }
 
 const Policy* policy_within(const PlatformTag& tag) {

@@ -152,11 +152,12 @@ if words == ["--version"]:
     sys.exit(print("clang version 14.0.0\\nmcc version VERSION"))
 archs = [word.split("=")[1] for word in words if word.startswith("--offload-arch=")]
 words = [word for word in words if not word.startswith("--offload-arch=")]
-if words[:2] == ["-x", "musa"]:
+if "LANGUAGE" in words:
     side = "--cuda-host-only"
     if "--cuda-device-only" in words:
         side = "-D__MUSA_ARCH__=" + archs[0][3:] + "0"
-    words[:2] = ["-x", "cuda", "-nocudainc", "-nocudalib", "--cuda-path=/nonexistent", side]
+    words = ["cuda" if word == "LANGUAGE" else word for word in words]
+    words += ["-nocudainc", "-nocudalib", "--cuda-path=/nonexistent", side]
     words += ["--cuda-gpu-arch=sm_70", "-w", '-DMUSA_TARGETS="' + " ".join(archs) + '"']
 os.execvp("clang++-19", ["clang++-19", *words])
 """
@@ -177,8 +178,17 @@ __attribute__((used, section(".mt_fatbin"))) static const char targets[] = MUSA_
 """
 
 
+def stand_in_clang(path, language, version):
+    """A program, as the real one is: the launcher stores nothing that a script compiled."""
+    script = path.with_suffix(".py")
+    body = MCC.replace("VERSION", version).replace("LANGUAGE", language)
+    write_program(script, body.replace("mcc", path.name))
+    main = f'#include <unistd.h>\nint main(int n, char** v) {{ return execv("{script}", v); }}'
+    subprocess.run(["cc", "-xc", "-", "-o", path], input=main, text=True, check=True)
+
+
 def stand_in_musa(root, version="4.3.0"):
-    write_program(root / "bin/mcc", MCC.replace("VERSION", version))
+    stand_in_clang(root / "bin/mcc", "musa", version)
     runtime = "int musaSetDevice(int d) { return 0; }\nint musaGetLastError(void) { return 0; }\n"
     write(root, {"include/musa_runtime.h": MUSA_RUNTIME, "runtime.c": runtime})
     empty_libraries(root / "lib", "musa")

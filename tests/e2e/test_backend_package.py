@@ -214,4 +214,6 @@ def test_a_file_that_a_macro_only_names_is_no_source(kernelwheel, project, tmp_p
     own_project(project, files={"csrc/answer.c": answer})
     name = run_hook(kernelwheel, project, hook="sdist").stdout.strip()
     with tarfile.open(tmp_path / "dist" / name) as archive:
-        assert "weights" not in str(archive.getnames())
+        names = [name.split("/")[-1] for name in archive.getnames()]
+    assert "answer.c" in names
+    assert "weights.bin" not in names

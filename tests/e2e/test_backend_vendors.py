@@ -194,6 +194,10 @@ def test_nvcc_gets_architectures_and_a_device_link(kernelwheel, project):
         "-gencode=arch=compute_90a,code=compute_90a",
     ]
     (library,) = (built.folder / "lib/tiny").iterdir()
-    assert "undefined symbol: __cuda" not in subprocess.getoutput(f"ldd -r {library}")
+    unbound = subprocess.check_output(["ldd", "-r", library], text=True, stderr=subprocess.STDOUT)
+    assert set(re.findall(r"undefined symbol: (\w+)", unbound)) == {
+        "PyLong_FromLong",
+        "PyModuleDef_Init",
+    }
     assert not re.search("NEEDED.*cudart", built.dynamic_section())
     kernelwheel("check", built.wheel, "--gpu-arch", "9.0a")

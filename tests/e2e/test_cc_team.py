@@ -89,7 +89,9 @@ def test_a_reader_takes_but_does_not_give(tmp_path, team):
 
 def test_a_corrupt_entry_is_replaced(tmp_path, redis):
     build(machine(tmp_path, "a"), redis.env)
-    for key in redis.ask("KEYS", "kernelwheel:*"):
+    keys = redis.ask("KEYS", "kernelwheel:*")
+    assert keys
+    for key in keys:
         redis.ask("SETRANGE", key, 20, "damage")
     cell = machine(tmp_path, "b")
     assert (build(cell, redis.env), value_of(cell.source, "a.o")) == (["compiled"], 1)
@@ -98,7 +100,7 @@ def test_a_corrupt_entry_is_replaced(tmp_path, redis):
 
 
 def test_a_full_server_fails_no_compile(tmp_path, redis):
-    redis.ask("CONFIG", "SET", "maxmemory", 1)
+    assert redis.ask("CONFIG", "SET", "maxmemory", 1) == ["OK"]
     cell = machine(tmp_path, "a")
     assert build(cell, redis.env) == ["compiled"]
     assert cell.last.stderr.count("warning:") == 1

@@ -58,7 +58,9 @@ class Environment:
         with zipfile.ZipFile(wheel) as archive:
             module = archive.extract(f"demo/_C{SUFFIX}", self.site)
         command = [self.python, "-c", IMPORT, self.site, module]
-        return subprocess.run(command, capture_output=True, text=True).stderr
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert (result.returncode == 0) == (result.stderr == "")
+        return result.stderr
 
 
 @pytest.fixture
@@ -163,9 +165,14 @@ def test_doctor_shows_what_is_installed(doctor, kernelwheel):
         key: {item["name"]: item["version"] for item in report[key]}
         for key in ["toolkits", "compilers", "pythons", "container_engines"]
     }
-    assert versions["toolkits"]["CUDA"] in subprocess.getoutput("nvcc --version")
-    assert versions["toolkits"]["ROCm"] in subprocess.getoutput("hipconfig --version")
-    assert subprocess.getoutput("g++ -dumpfullversion") in str(report["compilers"])
+
+    def printed(*command):
+        return subprocess.check_output(command, text=True)
+
+    assert f", V{versions['toolkits']['CUDA']}\n" in printed("nvcc", "--version")
+    assert printed("hipconfig", "--version").split("-")[0] == versions["toolkits"]["ROCm"]
+    gcc = printed("g++", "-dumpfullversion").strip()
+    assert gcc in [compiler["version"] for compiler in report["compilers"]]
     assert versions["pythons"][TAG.split("-")[0]] == sys.version.split()[0]
     assert versions["container_engines"]["podman"] == "4.3.1"
     assert report["ok"]

@@ -19,4 +19,5 @@ def test_no_command_is_wrong_usage(kernelwheel):
 
 
 def test_the_backends_own_command_is_not_offered(kernelwheel):
-    assert "backend" not in kernelwheel("--help").stdout.split()
+    words = kernelwheel("--help").stdout.split()
+    assert ("build" in words, "backend" in words) == (True, False)

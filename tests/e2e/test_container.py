@@ -13,10 +13,12 @@ import uuid
 from pathlib import Path
 
 import pytest
+from backend_lab import own_project
 from conftest import BINARY, DEV_CACHE, ROOT
 from container_lab import IMAGE, private_docker, private_podman, python_mounts, toolkit_mount
 from tiny_project import (
     CPU,
+    KERNEL,
     cells_of,
     make_project,
     make_wheel,
@@ -87,6 +89,7 @@ def wait_until(condition):
 
 def processes_with(word):
     found = subprocess.run(["pgrep", "-f", f"^sleep {word}"], capture_output=True, text=True)
+    assert found.returncode in (0, 1), found.stderr
     return found.stdout.split()
 
 
@@ -120,6 +123,32 @@ def test_the_overlay_example_builds_and_has_a_twin_for_pypi(example, kernelwheel
     assert compiled(example("overlay", config, "--force", folder="upstream")) == 0
     kernelwheel("release", tmp_path / "out", "--pypi", tmp_path / "pypi")
     assert len(list(tmp_path.glob("pypi/**/tokenroute-1.2.0-py3-none-manylinux*.whl"))) == 1
+
+
+def test_an_architecture_that_only_another_toolkit_knows_is_left_out(contained, project):
+    config = CONFIG + 'toolkit = ["12.9", "13.0"]\ngpu-arch = ["7.0", "9.0"]\nplatform = "auto"\n'
+    archs = telling("os.environ['TORCH_CUDA_ARCH_LIST']")
+    make_project(project, config, before=archs, files={"csrc/fill.cu": KERNEL})
+    assert facts_of(contained("--only=*-cu130-*", f"--container-mounts={toolkit_mount()}")) == "9.0"
+
+
+def test_wheels_that_differ_by_torch_keep_it_in_their_names(contained, project, tmp_path):
+    # The libraries are empty scripts for the linker.
+    files = {f"torch/lib/lib{name}.so": "/* */" for name in ("torch", "torch_cpu")}
+    files["torch/__init__.py"] = "class cuda:\n    is_available = staticmethod(bool)\n"
+    for version in ("2.10.0", "2.11.0"):
+        files["torch/version.py"] = f"__version__ = '{version}'\ncuda = None\n"
+        make_wheel(tmp_path / "index/torch", "torch", version, files)
+    links = "".join(f'<a href="{wheel.name}">x</a>' for wheel in tmp_path.glob("index/torch/*"))
+    write(tmp_path, {"index/torch/index.html": links})
+    when = 'torch-target = "2.10"\nwhen = [{torch = ">=2.11", defines = "NEW"}]'
+    tool = CONFIG + 'toolkit = "cpu"\ntorch = ["2.10.0", "2.11.0"]\nplatform = "auto"\n'
+    tool += f'torch-index = "file://{tmp_path}/index"\n'
+    files = {"csrc/module.c": None, "tiny/__init__.py": ""}
+    own_project(project, when, tool, binding="torch-stable", files=files)
+    cells = cells_of(contained(f"--download-dir={DEV_CACHE}/container-downloads"))
+    labels = [Path(cell["wheel"]).name.split("-")[1] for cell in cells]
+    assert labels == ["1.0+cputorch2.10", "1.0+cputorch2.11"]
 
 
 def test_the_source_is_read_only_and_only_named_variables_go_in(contained, project, tmp_path):

@@ -24,18 +24,19 @@ foreach(folder IN ITEMS compile matrix model check format toolchain backend base
                         container loader init)
   add_unit(units src/${folder})
 endforeach()
-file(GLOB_RECURSE tables CONFIGURE_DEPENDS data/*.toml src/*.py src/*.html src/*.css src/*.js
-     src/*.sh python/kernelwheel/*.py)
-embed_files(${CMAKE_BINARY_DIR}/embedded_files.cpp ${tables})
+write_tables(${CMAKE_BINARY_DIR}/tables.cpp)
 
 # Objects, not an archive, so that a function defined twice fails the link.
-add_library(core OBJECT ${units} ${CMAKE_BINARY_DIR}/embedded_files.cpp)
+add_library(core OBJECT ${units})
 target_include_directories(core PUBLIC src .)
 target_link_libraries(core PUBLIC ${archives} Threads::Threads)
 target_compile_definitions(core PRIVATE KERNELWHEEL_VERSION="${PROJECT_VERSION}")
 
+add_library(tables OBJECT ${CMAKE_BINARY_DIR}/tables.cpp)
+target_include_directories(tables PRIVATE src)
+
 add_executable(kernelwheel src/cli/main.cpp)
-target_link_libraries(kernelwheel PRIVATE core)
+target_link_libraries(kernelwheel PRIVATE core tables)
 if(KERNELWHEEL_STATIC)
   target_link_options(kernelwheel PRIVATE -static)
 endif()
@@ -51,13 +52,21 @@ if(KERNELWHEEL_TESTS)
   add_unit(test_units tests/unit)
   add_executable(unit_tests EXCLUDE_FROM_ALL ${test_units})
   target_include_directories(unit_tests PRIVATE tests/unit)
-  target_link_libraries(unit_tests PRIVATE core GTest::gtest_main)
+  target_link_libraries(unit_tests PRIVATE core tables GTest::gtest_main)
 
   add_executable(in_cell EXCLUDE_FROM_ALL tests/e2e/in_cell.cpp)
-  target_link_libraries(in_cell PRIVATE core)
+  target_link_libraries(in_cell PRIVATE core tables)
+
+  write_tables(${CMAKE_BINARY_DIR}/toy_tables.cpp tests/e2e/toy)
+  add_executable(with_toy_vendor EXCLUDE_FROM_ALL src/cli/main.cpp tests/e2e/toy/vendor_toy.cpp
+                 ${CMAKE_BINARY_DIR}/toy_tables.cpp)
+  target_link_libraries(with_toy_vendor PRIVATE core)
+
+  add_executable(time_inflate EXCLUDE_FROM_ALL bench/inflate.cpp)
+  target_link_libraries(time_inflate PRIVATE core tables)
 
   add_unit(fuzz_units tests/fuzz)
   add_executable(fuzz EXCLUDE_FROM_ALL ${fuzz_units})
   target_include_directories(fuzz PRIVATE tests/unit)
-  target_link_libraries(fuzz PRIVATE core -fsanitize=fuzzer)
+  target_link_libraries(fuzz PRIVATE core tables -fsanitize=fuzzer)
 endif()

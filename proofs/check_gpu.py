@@ -1,6 +1,6 @@
 """Holds the predictions of `check` against an NVIDIA GPU.
 
-    ./dev bench check_gpu prepare DIR       anywhere: compiles the fixture wheels into DIR
+    ./dev real check_gpu prepare DIR        anywhere: compiles the fixture wheels into DIR
     python3 DIR/check_gpu.py run DIR        on a machine with a GPU: predicts, then launches
 
 DIR holds all that the second step needs, besides Python and the driver.

@@ -65,7 +65,7 @@ def deflated(data: bytes, level: int) -> bytes:
 
 
 def records() -> list[bytes]:
-    """A build record, an index, a job's order and events, and a bill of materials."""
+    """A build record, an index, a job's events, and a bill of materials."""
     name, cell = "p-1+cu130-cp312-cp312-manylinux_2_28_x86_64.whl", "cp312-cu130-x86_64"
     file = {"file": name, "size": 7, "sha256": "0" * 64}
     stack = {"variant": "cu130torch2.11", "toolkit": "cu130", "torch": "2.11.0"}
@@ -79,6 +79,7 @@ def records() -> list[bytes]:
         "packages": {"torch": "2.11.0"},
         "toolchain": {"gcc": [{**package, "file": "a-1-h0.conda"}]},
         "steps": [{"name": "build", "seconds": 1.5}],
+        "compiles": [{"source": "k.cu", "outcome": "shared", "reason": "", "seconds": 0.5}],
     }
     build = {"cell": cell, "started": 9, "steps": [["build", 1.5]]}
     released = {
@@ -94,15 +95,13 @@ def records() -> list[bytes]:
         "findings": [{"severity": "note", "member": None, "code": "a", "message": "", "hint": ""}],
         "builds": [build],
     }
-    counts = dict.fromkeys(["status", "seconds", "size", "compiled", "shared", "uncached"], 1)
-    result = {**common, **build, **counts, "wheel": name, "units": [["k.cu", 1, "", 0.5]]}
+    result = {"cell": cell, "status": 1, "seconds": 1, "record": record}
     values: list[object] = [
         record,
         {"schema": 1, "url": None, "wheels": [released]},
-        {"schema": 1, "cells": [cell], "jobs": 2},
         {"event": "result", "error": None, **result},
         {"event": "step", "cell": cell, "step": "build", "tally": "t"},
-        {"event": "refusal", "error": ["a", "b", "c"]},
+        {"event": "refusal", "error": ["a", "b", "c", 0]},
         {"components": [{"bom-ref": "liba.so"}]},
     ]
     return [json.dumps(value).encode() + b"\n" for value in values]

@@ -1,4 +1,4 @@
-"""Checks what no compiler does: includes point down the layers, and no type name is used twice."""
+"""Checks what no compiler does: the layers, who reads variables, and type names used twice."""
 
 import re
 from pathlib import Path
@@ -26,6 +26,10 @@ def structure_faults(source: Path) -> list[str]:
         for folder in re.findall(r'^#include "(\w+)/', text, re.MULTILINE):
             if folder != own and ROW_OF[folder] >= ROW_OF[own]:
                 faults.append(f"{name}: {own} may not include {folder}")
+        if own not in ("base", "cli") and re.search(
+            r"\bown_variable\(|::inherited\(|Host::own\(", text
+        ):
+            faults.append(f"{name}: variables are read in cli, and passed in")
         # Two types of one name link without a word, and then share each other's methods.
         public = re.sub(r"^namespace \{.*?^\}  // namespace$", "", text, flags=re.M | re.S)
         scope = "::".join(re.findall(r"^namespace ([\w:]+) \{", public, re.M)[:1])

@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "base/variables.h"
 #include "format/deflate/deflate.h"
 #include "format/wheel/record_file.h"
 #include "format/zip/zip_records.h"
@@ -70,14 +69,15 @@ std::uint32_t permissions_of(const ArchiveMember& member) {
   return !member.file.empty() && is_executable(member.file) ? 0755 : 0644;
 }
 
-RecordRow add_to_zip(ZipWriter& writer, const std::string& name, const ArchiveMember& member) {
+RecordRow add_to_zip(ZipWriter& writer, const std::string& name, const ArchiveMember& member,
+                     std::uint64_t time) {
   const auto source = open_member(member);
   ZipEntry entry{.name = name,
                  .size = source->size(),
                  .flags = zip::flag_utf8,
                  .version_made_by = (3 << 8) | 20,  // Unix, so that the mode counts
                  .external_attributes = (0100000 | permissions_of(member)) << 16};
-  set_member_time(entry, archive_time());
+  set_member_time(entry, time);
   writer.begin_member(entry);
   Compressor compressor([&](Bytes bytes) { writer.write(bytes); });
   Sha256 hash;
@@ -91,7 +91,8 @@ RecordRow add_to_zip(ZipWriter& writer, const std::string& name, const ArchiveMe
 }
 
 // POSIX's ustar header. A name that it cannot hold is cut, and follows a pax record.
-std::string tar_header(const std::string& name, std::uint32_t mode, std::uint64_t size, char type) {
+std::string tar_header(const std::string& name, std::uint32_t mode, std::uint64_t size, char type,
+                       std::uint64_t time) {
   if (size >> 33 != 0)
     throw Error(format("{} is too large for an sdist", name), {}, "add it to sdist-exclude");
   std::string header(tar_block, '\0');
@@ -103,7 +104,7 @@ std::string tar_header(const std::string& name, std::uint32_t mode, std::uint64_
   put(108, "0000000");
   put(116, "0000000");
   put(124, format("{:011o}", size));
-  put(136, format("{:011o}", archive_time()));
+  put(136, format("{:011o}", time));
   put(148, format("        {}", type));
   put(257, "ustar");
   put(263, "00");
@@ -113,8 +114,8 @@ std::string tar_header(const std::string& name, std::uint32_t mode, std::uint64_
 }
 
 void add_to_tar(Compressor& out, const std::string& name, std::uint32_t mode, char type,
-                const ByteSource& source) {
-  out.add(bytes_of(tar_header(name, mode, source.size(), type)));
+                const ByteSource& source, std::uint64_t time) {
+  out.add(bytes_of(tar_header(name, mode, source.size(), type, time)));
   stream(source, [&](Bytes bytes) { out.add(bytes); });
   out.add(ByteBuffer(align_up(source.size(), tar_block) - source.size()));
 }
@@ -129,16 +130,15 @@ std::string pax_path_record(const std::string& name) {
 
 }  // namespace
 
-std::uint64_t archive_time() {
-  const auto text = own_variable("SOURCE_DATE_EPOCH");
-  if (!text) return 315'619'200;
-  if (const auto seconds = parse_number(*text); seconds && *seconds >> 33 == 0) return *seconds;
-  throw Error::usage("SOURCE_DATE_EPOCH is not a time", format("it is `{}`", *text),
-                     "set it to the seconds since 1970");
+std::uint64_t archive_time(const Variables& variables) {
+  const std::uint64_t seconds = variables.source_date().value_or(315'619'200);
+  if (seconds >> 33 == 0) return seconds;
+  throw Error::usage(format("SOURCE_DATE_EPOCH is {}", seconds),
+                     "no archive can hold so late a time");
 }
 
 void write_new_wheel(const fs::path& path, const ArchiveMembers& members,
-                     const std::string& dist_info) {
+                     const std::string& dist_info, std::uint64_t time) {
   AtomicFile out(path);
   ZipWriter writer(out.file());
   std::vector<RecordRow> rows;
@@ -146,16 +146,17 @@ void write_new_wheel(const fs::path& path, const ArchiveMembers& members,
   for (const bool metadata : {false, true}) {
     for (const auto& [name, member] : members) {
       if (name.starts_with(dist_info + "/") == metadata)
-        rows.push_back(add_to_zip(writer, name, member));
+        rows.push_back(add_to_zip(writer, name, member, time));
     }
   }
   rows.push_back({dist_info + "/RECORD"});
-  add_to_zip(writer, rows.back().path, {.text = format_record(rows)});
+  add_to_zip(writer, rows.back().path, {.text = format_record(rows)}, time);
   writer.finish();
   out.commit();
 }
 
-void write_sdist(const fs::path& path, const ArchiveMembers& members, const std::string& top) {
+void write_sdist(const fs::path& path, const ArchiveMembers& members, const std::string& top,
+                 std::uint64_t time) {
   AtomicFile out(path);
   const auto write = [&](Bytes bytes) { out.file().write(text_of(bytes)); };
   // RFC 1952: deflate, no name, no time, Unix.
@@ -165,9 +166,9 @@ void write_sdist(const fs::path& path, const ArchiveMembers& members, const std:
     const std::string full = top + "/" + name;
     if (full.size() > 100 || std::ranges::any_of(bytes_of(full), [](auto c) { return c > 127; })) {
       const std::string record = pax_path_record(full);
-      add_to_tar(tar, "PaxHeader", 0644, 'x', MemorySource(bytes_of(record)));
+      add_to_tar(tar, "PaxHeader", 0644, 'x', MemorySource(bytes_of(record)), time);
     }
-    add_to_tar(tar, full, permissions_of(member), '0', *open_member(member));
+    add_to_tar(tar, full, permissions_of(member), '0', *open_member(member), time);
   }
   tar.add(ByteBuffer(2 * tar_block));
   tar.finish();

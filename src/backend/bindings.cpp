@@ -24,9 +24,8 @@ std::string tvm_ffi_requirement() {
 
 std::string ask_python(const BackendJob& job, const BuildTarget& target, const char* topic) {
   const ProcessResult result =
-      run_process({.argv = {target.python.executable, "-B", "-c",
-                            std::string(embedded_file("src/backend/binding_probe.py")), topic},
-                   .variables = job.variables});
+      job.host.run({.argv = {target.python.executable, "-B", "-c",
+                             std::string(embedded_file("src/backend/binding_probe.py")), topic}});
   if (result.ok()) return result.out;
   throw Error(format("{} cannot tell about {}", target.python.executable, topic),
               split(trim(result.err), '\n').back(), "reinstall that package");
@@ -86,7 +85,7 @@ std::vector<std::string> Bindings::facts(const std::string& name) const {
 // their contents, the commands stay the same, and so the compile cache knows them.
 fs::path Bindings::steady(const std::string& package, const fs::path& folder) const {
   // In a cell, the launcher does that itself.
-  if (job_.variables.get(backend_launcher_variable)) return folder;
+  if (job_.host.get(backend_launcher_variable)) return folder;
   const PythonPackage& installed = target_.packages.at(package);
   const fs::path site = installed.dist_info.parent_path();
   const auto record = try_read_file(installed.dist_info / "RECORD");

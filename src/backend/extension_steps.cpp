@@ -56,13 +56,11 @@ class ExtensionPlanner {
         extension_(extension),
         own_(extension.options_for(target_.circumstances())),
         found_(find_sources(job_.project, extension, own_)),
-        sources_(sources_for(found_.sources, target_.circumstances().vendor)),
+        sources_(sources_for(found_.sources, vendor())),
         has_device_code_(std::ranges::any_of(sources_, is_device_source)),
-        uses_toolkit_(target_.toolkit &&
-                      (has_device_code_ || !extension.is_built_for(Vendor::cpu))),
-        defaults_(
-            extension.defaults_for({uses_toolkit_ ? target_.circumstances().vendor : Vendor::cpu,
-                                    target_.circumstances().torch})) {}
+        uses_toolkit_(target_.toolkit && (has_device_code_ || !extension.is_built_for(Vendor()))),
+        defaults_(extension.defaults_for(
+            {uses_toolkit_ ? vendor() : Vendor(), target_.circumstances().torch})) {}
 
   std::optional<ExtensionSteps> plan() {
     explain_left_out_sources();
@@ -82,12 +80,14 @@ class ExtensionPlanner {
   }
 
  private:
+  Vendor vendor() const { return target_.circumstances().vendor; }
+
   void explain_left_out_sources() const {
     const std::string vendor = target_.toolkit ? target_.toolkit->toolkit.title() : "the CPU";
     if (target_.toolkit && !has_device_code_ && extension_.vendors.empty() &&
         std::ranges::any_of(found_.sources, is_device_source)) {
       throw Error::usage(format("{} has no device source for {}", extension_.name, vendor),
-                         "its .hip and .mu files are for their own vendors",
+                         "its device sources are in other vendors' languages",
                          "choose another toolkit, or list the extension's vendors in `vendor`");
     }
     if (sources_.empty()) {
@@ -104,15 +104,14 @@ class ExtensionPlanner {
   }
 
   bool needs_translation() const {
-    if (!uses_toolkit_ || !extension_.translate || target_.vendor().names().translator.empty())
-      return false;
+    if (!uses_toolkit_ || !extension_.translate || vendor()->translator.empty()) return false;
     // torch's ROCm builds have no CUDA headers, so even host code needs it.
-    return (extension_.uses_torch() && target_.vendor().names().source_suffix == ".hip") ||
+    return (extension_.uses_torch() && vendor()->language == "hip") ||
            std::ranges::count(sources_, SourceLanguage::cuda, source_language) > 0;
   }
 
   Words variable(const char* name, const char* otherwise = "") const {
-    return split_flags(job_.variables.get(name).value_or(otherwise));
+    return split_flags(job_.host.get(name).value_or(otherwise));
   }
 
   static Words flags_of(const ExtensionOptions& options, const std::string& compiler) {
@@ -183,7 +182,7 @@ class ExtensionPlanner {
   }
 
   Words own_device_flags() const {
-    return flags_of(own_, "device") + flags_of(own_, target_.vendor().names().compiler);
+    return flags_of(own_, "device") + flags_of(own_, vendor()->compiler);
   }
 
   void choose_device_archs() {
@@ -198,7 +197,7 @@ class ExtensionPlanner {
 
   const DeviceRecipe& device_recipe(const Folders& include_dirs) {
     if (recipes_.contains(include_dirs)) return recipes_.at(include_dirs);
-    const std::string compiler = target_.vendor().names().compiler;
+    const std::string compiler = vendor()->compiler;
     Words language = standard();
     if (compiler == "nvcc") language[0] = replace_all(language[0], "gnu++", "c++");
     DeviceRequest request{
@@ -206,7 +205,7 @@ class ExtensionPlanner {
         .flags = preprocessor_flags(include_dirs, compiler != "nvcc") +
                  with_defaults(language + flags_of(defaults_, compiler), own_device_flags()),
         .beside_torch = extension_.uses_torch(),
-        .variables = job_.variables};
+        .variables = job_.host};
     request.archs = archs_;
     return recipes_[include_dirs] = target_.vendor().recipe(request);
   }
@@ -279,9 +278,8 @@ class ExtensionPlanner {
   }
 
   std::vector<fs::path> library_folders() const {
-    std::vector<fs::path> folders;
-    folders.reserve(own_.library_dirs.size());
-    for (const std::string& folder : own_.library_dirs) folders.push_back(outside_folder(folder));
+    std::vector<fs::path> folders = collect(
+        own_.library_dirs, [&](const std::string& folder) { return outside_folder(folder); });
     if (uses_toolkit_ && target_.toolkit->root != "/usr")
       std::ranges::copy(target_.toolkit->library_dirs(), std::back_inserter(folders));
     return folders;

@@ -1,7 +1,5 @@
 #include "backend/hooks.h"
 
-#include <algorithm>
-
 #include "backend/archives.h"
 #include "backend/metadata.h"
 #include "backend/ninja_build.h"
@@ -62,9 +60,9 @@ void add_editable_finder(const BackendJob& job, const ProjectMetadata& metadata,
 
 // The last wheel stays in the build folder, as compressing is most of a rebuild with no change.
 void write_or_reuse_wheel(const BuildFolder& build, const ArchiveMembers& members,
-                          const std::string& dist_info, const fs::path& path) {
+                          const std::string& dist_info, const fs::path& path, std::uint64_t time) {
   Sha256 hash;
-  hash.field(std::to_string(archive_time()));
+  hash.field(std::to_string(time));
   for (const auto& [name, member] : members) {
     hash.field(name).field(member.text);
     if (!member.file.empty())
@@ -74,7 +72,7 @@ void write_or_reuse_wheel(const BuildFolder& build, const ArchiveMembers& member
   if (!is_file(kept)) {
     remove_tree(kept.parent_path());
     make_folders(kept.parent_path());
-    write_new_wheel(kept, members, dist_info);
+    write_new_wheel(kept, members, dist_info, time);
   }
   make_folders(path.parent_path());
   AtomicFile copy(path);
@@ -110,7 +108,7 @@ std::set<fs::path> files_needed_to_build(const BackendJob& job, const ProjectMet
 std::vector<std::string> hook_requirements(const BackendJob& job) {
   std::vector<std::string> requirements =
       binding_requirements(job.config.settings().backend.extensions());
-  if (!find_ninja(job.variables)) requirements.emplace_back("ninja");
+  if (!find_ninja(job.host)) requirements.emplace_back("ninja");
   return requirements;
 }
 
@@ -153,7 +151,8 @@ std::string hook_wheel(const BackendJob& job, const fs::path& folder, bool edita
           format("Wheel-Version: 1.0\nGenerator: kernelwheel {}\nRoot-Is-Purelib: false\nTag: {}\n",
                  own_version(), tag)};
   std::string name = format("{}-{}.whl", metadata.stem(), tag);
-  write_or_reuse_wheel(build, members, dist_info_of(metadata), absolute_path(folder) / name);
+  write_or_reuse_wheel(build, members, dist_info_of(metadata), absolute_path(folder) / name,
+                       archive_time(job.host));
   return name;
 }
 
@@ -172,7 +171,7 @@ std::string hook_sdist(const BackendJob& job, const fs::path& folder) {
     files.insert(found.begin(), found.end());
   }
   ArchiveMembers members;
-  PathGlobs excluded = project_globs(settings.sdist_exclude);
+  PathGlobs excluded(settings.sdist_exclude);
   for (const fs::path& file : files) {
     if (file != "pyproject.toml" && excluded.matches(file)) continue;
     if (leaves_project(file)) {
@@ -185,7 +184,7 @@ std::string hook_sdist(const BackendJob& job, const fs::path& folder) {
   members["PKG-INFO"] = {.text = metadata.core.text()};
   std::string name = metadata.stem() + ".tar.gz";
   make_folders(folder);
-  write_sdist(absolute_path(folder) / name, members, metadata.stem());
+  write_sdist(absolute_path(folder) / name, members, metadata.stem(), archive_time(job.host));
   return name;
 }
 

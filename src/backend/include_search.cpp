@@ -109,10 +109,7 @@ std::vector<fs::path> IncludeSearch::folders_for(const fs::path& source,
       }
     }
   }
-  std::vector<fs::path> folders;
-  folders.reserve(needed.size());
-  for (const std::size_t at : needed) folders.push_back(folders_[at]);
-  return folders;
+  return collect(needed, [&](const std::size_t at) { return folders_[at]; });
 }
 
 }  // namespace kw

@@ -6,11 +6,10 @@
 namespace kw {
 
 BackendJob BackendJob::load(const fs::path& project, const fs::path& python,
-                            const std::vector<std::string>& settings) {
-  BackendJob job{
-      .project = absolute_path(project), .python = python, .variables = Variables::inherited()};
-  job.toolkit = job.variables.get(toolkit_variable).value_or("");
-  job.build_dir = job.variables.get(build_dir_variable).value_or("");
+                            const std::vector<std::string>& settings, const Host& host) {
+  BackendJob job{.project = absolute_path(project), .python = python, .host = host};
+  job.toolkit = job.host.get(toolkit_variable).value_or("");
+  job.build_dir = job.host.get(build_dir_variable).value_or("");
   Value archs{.key = "gpu-arch", .origin = "-C gpu-arch"};
   std::vector<Value> flags;
   for (const std::string& setting : settings) {
@@ -36,8 +35,8 @@ BackendJob BackendJob::load(const fs::path& project, const fs::path& python,
   if (!archs.text.empty()) flags.push_back(archs);
   if (!job.build_dir.empty()) job.build_dir = absolute_path(job.project / job.build_dir);
   job.config = Config::load({.project = job.project,
-                             .file = job.variables.get(backend_config_variable).value_or(""),
-                             .variables = job.variables,
+                             .file = job.host.get(backend_config_variable).value_or(""),
+                             .host = host,
                              .flags = flags});
   if (job.config.settings().backend.extensions().empty()) {
     throw Error::usage("the project declares no extension", {},

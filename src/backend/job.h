@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "base/variables.h"
 #include "model/config/config.h"
 
 namespace kw {
@@ -19,7 +18,7 @@ constexpr const char* build_dir_variable = "KERNELWHEEL_BUILD_DIR";
 struct BackendJob {
   fs::path project;
   fs::path python;
-  Variables variables;
+  Host host;
   Config config;
   // A vendor or a toolkit; empty to choose one.
   std::string toolkit;
@@ -29,7 +28,7 @@ struct BackendJob {
 
   // `settings` are PEP 517's config settings, each as NAME=VALUE.
   static BackendJob load(const fs::path& project, const fs::path& python,
-                         const std::vector<std::string>& settings);
+                         const std::vector<std::string>& settings, const Host& host);
 };
 
 // A "kernelwheel:" line on stderr.

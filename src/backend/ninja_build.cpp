@@ -21,7 +21,7 @@ constexpr std::uint64_t memory_for_torch_file = 3'000'000'000;
 // All that decides an object but is neither in its command nor in its dependency file.
 std::string describe_toolchain(const StepContext& context, const std::vector<BuildStep>& steps,
                                const std::set<fs::path>& files) {
-  const Variables& variables = context.job.variables;
+  const Variables& variables = context.job.host;
   std::set<std::string> programs = {"gcc", "as", "ld"};
   for (const BuildStep& step : steps) {
     programs.insert(step.command[0].ends_with("ccache") ? step.command[1] : step.command[0]);
@@ -55,8 +55,8 @@ unsigned job_count(const BuildTarget& target) {
 
 Variables ninja_variables(const StepContext& context) {
   const BuildTarget& target = context.target;
-  Variables variables = context.job.variables;
-  if (target.toolkit) target.vendor().select(*target.toolkit, variables);
+  Variables variables = context.job.host;
+  if (target.toolkit) target.vendor().select(target.toolkit->root, variables);
   if (!target.settings.cache_dir.empty())
     variables.set("KERNELWHEEL_CACHE_DIR", target.settings.cache_dir);
   variables.set("KERNELWHEEL_CACHE_SIZE", std::to_string(target.settings.cache_size));
@@ -65,20 +65,20 @@ Variables ninja_variables(const StepContext& context) {
 }
 
 void run_ninja(const StepContext& context) {
-  const auto ninja = find_ninja(context.job.variables);
+  const auto ninja = find_ninja(context.job.host);
   if (!ninja) throw Error("ninja is not installed", {}, "install it, as with `pip install ninja`");
   std::vector<std::string> argv = {*ninja, "-j", std::to_string(job_count(context.target))};
   if (context.job.verbose) argv.emplace_back("-v");
   // stdout is for the hook's result.
   const File errors(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0), "stderr");
-  const ProcessResult result = run_process({.argv = argv,
-                                            .variables = ninja_variables(context),
-                                            .cwd = context.folder.path(),
-                                            .log = &errors,
-                                            .own_session = true});
+  const ProcessResult result = context.job.host.run({.argv = argv,
+                                                     .variables = ninja_variables(context),
+                                                     .cwd = context.folder.path(),
+                                                     .log = &errors,
+                                                     .own_session = true});
   if (result.ok()) return;
   // `kernelwheel build` finds the first error itself, and removes the build folder.
-  if (context.job.variables.get(backend_launcher_variable))
+  if (context.job.host.get(backend_launcher_variable))
     throw Error("the extensions did not compile");
   throw Error("the extensions did not compile", "the compiler's messages are above",
               format("the commands are in {}", context.folder.path() / "build.ninja"));
@@ -108,7 +108,7 @@ std::vector<fs::path> build_extensions(StepContext context) {
                        "each is for other vendors", "choose another toolkit");
   }
   std::vector<std::string> launcher = {"./kernelwheel", "cc"};
-  if (const auto given = context.job.variables.get(backend_launcher_variable)) {
+  if (const auto given = context.job.host.get(backend_launcher_variable)) {
     launcher = {*given};
   } else {
     folder.link("kernelwheel", own_executable());

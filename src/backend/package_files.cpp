@@ -72,14 +72,12 @@ fs::path place_in_wheel(const fs::path& file, const std::vector<fs::path>& packa
 
 PackageFiles find_package_files(const fs::path& project, const std::string& distribution,
                                 const BackendSettings& settings) {
-  std::vector<fs::path> packages;
-  packages.reserve(settings.packages.size());
-  for (const std::string& name : settings.packages)
-    packages.push_back(named_package(project, name));
+  std::vector<fs::path> packages = collect(
+      settings.packages, [&](const std::string& name) { return named_package(project, name); });
   if (packages.empty()) packages = discover_packages(project, distribution, settings);
 
   PackageFiles files;
-  PathGlobs excluded = project_globs(settings.package_exclude);
+  PathGlobs excluded(settings.package_exclude);
   const auto add = [&](const fs::path& file) {
     if (excluded.matches(file)) return;
     const fs::path name = place_in_wheel(file, packages);

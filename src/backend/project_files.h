@@ -5,13 +5,9 @@
 #include <vector>
 
 #include "base/file.h"
-#include "base/path_globs.h"
+#include "base/glob.h"
 
 namespace kw {
-
-// `*` and `?` stay within one name and also match a leading dot; `**` is any number of folders.
-// A glob that matches a folder matches all below it.
-PathGlobs project_globs(const std::vector<std::string>& globs);
 
 // In name order, following links. Checkouts' own folders, environments, caches and what earlier
 // builds left are passed over.

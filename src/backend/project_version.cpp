@@ -24,8 +24,7 @@ bool is_checkout(const BackendJob& job) {
 }  // namespace
 
 Version project_version(const BackendJob& job, const Version& declared) {
-  if (!job.config.settings().backend.git_sha || job.variables.get("BUILD_WITHOUT_SHA"))
-    return declared;
+  if (!job.config.settings().backend.git_sha || job.host.get("BUILD_WITHOUT_SHA")) return declared;
   const std::string prefix = format("{}{}git", declared, declared.local().empty() ? "+" : ".");
   const MetadataFile sdist(try_read_file(job.project / "PKG-INFO").value_or(""));
   const auto released = Version::try_parse(sdist.first("Version").value_or(""));

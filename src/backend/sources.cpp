@@ -1,6 +1,5 @@
 #include "backend/sources.h"
 
-#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -10,8 +9,10 @@
 namespace kw {
 namespace {
 
-bool is_for_hip(const fs::path& file) {
-  return file.extension() == ".hip" || file.stem().native().ends_with("_hip");
+// Whose language the file is in; the CPU for one in no vendor's.
+Vendor vendor_of(const fs::path& file) {
+  const bool is_hip = file.stem().native().ends_with("_hip");
+  return Vendor::with(&VendorFacts::suffixes, is_hip ? ".hip" : file.extension().native());
 }
 
 // torch's hipify says so in the first line of what it writes.
@@ -22,16 +23,16 @@ bool is_generated(const fs::path& file) {
 }
 
 bool is_compiled_by(const fs::path& file, Vendor vendor) {
-  if (is_for_hip(file)) return vendor == Vendor::rocm || vendor == Vendor::dtk;
-  if (file.extension() == ".mu") return vendor == Vendor::musa;
-  return vendor != Vendor::cpu || !is_device_source(file);
+  if (is_vendor_specific(file)) return vendor->language == vendor_of(file)->language;
+  return vendor.is_gpu() || !is_device_source(file);
 }
 
 // The name that a file shares with its other versions: "a/k" for a/k.cu, a/k.hip, a/k_cuda.cu and
 // a/k_hip.hip, and likewise for folders named cuda and hip.
 std::string family_of(const fs::path& file) {
   std::string name = "/" + fs::path(file).replace_extension().native() + "/";
-  for (const char* word : {"cuda", "hip", "musa"}) {
+  for (const Vendor vendor : Vendor::all()) {
+    const std::string& word = vendor.is_cuda() ? vendor->name : vendor->language;
     name = replace_all(replace_all(name, format("_{}/", word), "/"), format("/{}/", word), "/*/");
   }
   return name + (is_device_source(file) ? "device" : "host");
@@ -41,7 +42,7 @@ FoundSources walk_sources(const fs::path& project, const Extension& extension,
                           const ExtensionOptions& options) {
   FoundSources found;
   std::set<fs::path> header_dirs;
-  PathGlobs excluded = project_globs(options.exclude);
+  PathGlobs excluded(options.exclude);
   for (const std::string& glob : options.sources) {
     bool matched = false;
     for (const fs::path& entry : glob_entries(project, glob)) {
@@ -66,9 +67,10 @@ FoundSources walk_sources(const fs::path& project, const Extension& extension,
       }
     }
     if (matched) continue;
-    throw Error::usage(format("{}: \"{}\" matches no source", extension.origin, glob),
-                       "sources end in .c, .cc, .cpp, .cxx, .cu, .hip or .mu",
-                       "write it relative to the project");
+    throw Error::usage(
+        format("{}: \"{}\" matches no source", extension.origin, glob),
+        "sources end in .c, .cc, .cpp or .cxx, or as a vendor's do, such as .cu and .hip",
+        "write it relative to the project");
   }
   found.include_dirs.assign(header_dirs.begin(), header_dirs.end());
   found.unmatched_excludes = excluded.unmatched();
@@ -81,15 +83,15 @@ std::optional<SourceLanguage> source_language(const fs::path& file) {
   const fs::path suffix = file.extension();
   if (suffix == ".c") return SourceLanguage::c;
   if (suffix == ".cpp" || suffix == ".cc" || suffix == ".cxx") return SourceLanguage::cxx;
-  if (suffix == ".cu") return SourceLanguage::cuda;
-  if (suffix == ".hip") return SourceLanguage::hip;
-  if (suffix == ".mu") return SourceLanguage::musa;
-  return std::nullopt;
+  const Vendor vendor = Vendor::with(&VendorFacts::suffixes, suffix.native());
+  if (!vendor.is_gpu() || suffix != vendor->suffixes[0]) return std::nullopt;
+  return vendor.is_cuda() ? SourceLanguage::cuda : SourceLanguage::other_device;
 }
 
 bool is_header_file(const fs::path& file) {
-  return file.has_extension() && contains(".h .hh .hpp .hxx .cuh .muh .inc .inl .ipp .tpp .tcc ",
-                                          file.extension().native() + " ");
+  const std::string suffix = file.extension();
+  if (Vendor::with(&VendorFacts::suffixes, suffix).is_gpu()) return !source_language(file);
+  return !suffix.empty() && contains(".h .hh .hpp .hxx .inc .inl .ipp .tpp .tcc ", suffix + " ");
 }
 
 bool is_device_source(const fs::path& file) {
@@ -97,7 +99,7 @@ bool is_device_source(const fs::path& file) {
 }
 
 bool is_vendor_specific(const fs::path& file) {
-  return is_for_hip(file) || file.extension() == ".mu" || file.extension() == ".muh";
+  return vendor_of(file).is_gpu() && !vendor_of(file).is_cuda();
 }
 
 std::vector<fs::path> list_sources(const fs::path& project, const Extension& extension,

@@ -11,12 +11,12 @@
 
 namespace kw {
 
-enum class SourceLanguage { c, cxx, cuda, hip, musa };
+enum class SourceLanguage { c, cxx, cuda, other_device };
 // Nothing for a file that is not compiled.
 std::optional<SourceLanguage> source_language(const fs::path& file);
 bool is_header_file(const fs::path& file);
 bool is_device_source(const fs::path& file);
-// A .hip or .mu file, or one named *_hip.*, which is never translated.
+// In another vendor's language than CUDA, or named *_hip.*, and so never translated.
 bool is_vendor_specific(const fs::path& file);
 
 struct FoundSources {

@@ -12,25 +12,29 @@
 namespace kw {
 namespace {
 
-using Vendors = std::vector<const GpuVendor*>;
-
-Error no_toolkit(const Vendors& vendors, const std::string& cause) {
+// Those that a variable names come first.
+std::vector<InstalledToolkit> toolkits_of(const std::vector<Vendor>& vendors, const Host& host,
+                                          const std::string& cause) {
+  std::vector<InstalledToolkit> found;
   std::set<std::string> variables;
-  for (const GpuVendor* vendor : vendors) variables.insert(vendor->names().root_variables[0]);
-  return Error("no toolkit was found", cause,
-               format("set {}; {}=cpu builds without device code", join(variables, " or "),
-                      toolkit_variable));
+  for (const Vendor vendor : vendors) {
+    std::ranges::move(gpu_vendor(vendor).find(host), std::back_inserter(found));
+    variables.insert(vendor->roots[0]);
+  }
+  std::ranges::stable_sort(found, std::greater(), &InstalledToolkit::is_named);
+  if (!found.empty()) return found;
+  throw Error("no toolkit was found", cause,
+              format("set {}; {}=cpu builds without device code", join(variables, " or "),
+                     toolkit_variable));
 }
 
 std::optional<InstalledToolkit> requested_toolkit(const BackendJob& job) {
-  const std::vector<Vendor> named = vendors_named(job.toolkit);
-  if (named == std::vector{Vendor::cpu}) return std::nullopt;
-  if (named.empty()) return require_vendor_toolkit(Toolkit::parse(job.toolkit), job.variables);
-  for (const Vendor vendor : named) {
-    const auto found = find_gpu_vendor(vendor)->find(job.variables);
-    if (!found.empty()) return found[0];
-  }
-  throw no_toolkit({find_gpu_vendor(named[0])}, format("{} was asked for", job.toolkit));
+  const std::vector<Vendor> named = Vendor::named(job.toolkit);
+  if (named == std::vector{Vendor()}) return std::nullopt;
+  if (!named.empty())
+    return toolkits_of(named, job.host, format("{} was asked for", job.toolkit))[0];
+  const Toolkit wanted = Toolkit::parse(job.toolkit);
+  return pick_toolkit(wanted, gpu_vendor(wanted.vendor).find(job.host));
 }
 
 // Whether the project has anything to compile for that vendor's GPUs.
@@ -39,7 +43,7 @@ bool has_work_for(const BackendJob& job, const Circumstances& circumstances) {
       job.config.settings().backend.extensions(), [&](const Extension& each) {
         if (!each.is_built_for(circumstances.vendor)) return false;
         const auto sources = list_sources(job.project, each, each.options_for(circumstances));
-        return !each.is_built_for(Vendor::cpu) ||
+        return !each.is_built_for(Vendor()) ||
                std::ranges::any_of(sources_for(sources, circumstances.vendor), is_device_source);
       });
 }
@@ -53,16 +57,15 @@ std::optional<InstalledToolkit> choose_toolkit(const BackendJob& job, const Buil
   if (!job.toolkit.empty()) return requested_toolkit(job);
   const std::vector<Toolkit>& listed = job.config.settings().toolkit;
   if (listed == std::vector{Toolkit()}) return std::nullopt;
-  Vendors vendors = gpu_vendors();
-  std::erase_if(vendors, [&](const GpuVendor* vendor) {
-    return !has_work_for(job, {vendor->names().vendor, target.circumstances().torch});
+  std::vector<Vendor> vendors = Vendor::all();
+  std::erase_if(vendors, [&](Vendor vendor) {
+    return !has_work_for(job, {vendor, target.circumstances().torch});
   });
   if (vendors.empty()) return std::nullopt;
   if (const auto& torch = target.torch) {
-    std::erase_if(vendors, [&](const GpuVendor* vendor) {
-      const Vendor id = vendor->names().vendor;
-      if (id == Vendor::musa && !target.packages.contains("torch-musa")) return true;
-      return !builds_for_torch({id, torch->toolkit.major}, torch->toolkit);
+    std::erase_if(vendors, [&](Vendor vendor) {
+      return (!vendor->torch_plugin.empty() && !target.packages.contains(vendor->torch_plugin)) ||
+             !builds_for_torch({vendor, torch->toolkit.major}, torch->toolkit);
     });
     if (vendors.empty()) {
       throw Error("the project's device code cannot be built for this torch",
@@ -72,31 +75,23 @@ std::optional<InstalledToolkit> choose_toolkit(const BackendJob& job, const Buil
     }
   }
 
-  std::vector<InstalledToolkit> found;
-  for (const GpuVendor* vendor : vendors)
-    std::ranges::move(vendor->find(job.variables), std::back_inserter(found));
-  if (found.empty()) throw no_toolkit(vendors, "the project has device code");
-  const auto vendor_of = [](const InstalledToolkit& one) {
-    return find_gpu_vendor(one.toolkit.vendor);
-  };
-  const auto is_named = [&](const InstalledToolkit& one) {
-    return vendor_of(one)->is_named_by(job.variables);
-  };
-  prefer(found, is_named);
+  std::vector<InstalledToolkit> found =
+      toolkits_of(vendors, job.host, "the project has device code");
+  prefer(found, std::mem_fn(&InstalledToolkit::is_named));
   prefer(found, [&](const InstalledToolkit& one) {
-    return job.variables.get(vendor_of(one)->names().arch_variable).has_value();
+    return job.host.get(one.toolkit.vendor->arch_variable).has_value();
   });
   prefer(found, [&](const InstalledToolkit& one) {
     return std::ranges::count(listed, one.toolkit.vendor, &Toolkit::vendor) > 0;
   });
-  if (is_named(found[0]) && vendor_of(found[0]) != vendor_of(found.back())) {
+  if (found[0].is_named && found[0].toolkit.vendor != found.back().toolkit.vendor) {
     throw Error::usage("the variables name more than one toolkit",
                        format("{} in {}, and {} in {}", found[0].toolkit.title(), found[0].root,
                               found.back().toolkit.title(), found.back().root),
                        format("choose with {}={}, or unset the other's variable", toolkit_variable,
                               found.back().toolkit));
   }
-  if (target.torch && !is_named(found[0])) {
+  if (target.torch && !found[0].is_named) {
     prefer(found, [&](const InstalledToolkit& one) {
       return builds_for_torch(one.toolkit, target.torch->toolkit);
     });
@@ -124,20 +119,20 @@ void require_fitting_torch(const BuildTarget& target) {
 }  // namespace
 
 Circumstances BuildTarget::circumstances() const {
-  return {toolkit ? toolkit->toolkit.vendor : Vendor::cpu,
+  return {toolkit ? toolkit->toolkit.vendor : Vendor(),
           torch ? std::optional(torch->version.without_local()) : std::nullopt};
 }
 
 BuildTarget find_target(const BackendJob& job) {
-  BuildTarget target{.python = probe_interpreter(job.python, job.variables)};
+  BuildTarget target{.python = probe_interpreter(job.python, job.host)};
   target.packages = list_packages(target.python.import_path);
   if (std::ranges::any_of(job.config.settings().backend.extensions(), &Extension::uses_torch))
     target.torch = find_torch(target.packages);
   target.toolkit = choose_toolkit(job, target);
   const Cell cell{target.python.version, target.circumstances().torch,
                   target.toolkit ? target.toolkit->toolkit : Toolkit(), own_cpu_arch()};
-  target.cell = job.variables.get(backend_launcher_variable)
-                    ? job.variables.get("KERNELWHEEL_CELL").value_or(cell.name())
+  target.cell = job.host.get(backend_launcher_variable)
+                    ? job.host.get("KERNELWHEEL_CELL").value_or(cell.name())
                     : cell.name();
   target.settings = job.config.settings_for(target.cell);
   require_fitting_torch(target);
@@ -149,7 +144,7 @@ std::vector<GpuArch> choose_archs(const BuildTarget& target) {
   const ToolkitFacts* known = find_toolkit_facts(toolkit);
   const ToolkitFacts facts = known != nullptr ? *known : ToolkitFacts{toolkit};
   const std::string hint =
-      format("name them in {}, or with -C gpu-arch=LIST", target.vendor().names().arch_variable);
+      format("name them in {}, or with -C gpu-arch=LIST", toolkit.vendor->arch_variable);
   const std::vector<GpuArch> asked = target.settings.gpu_archs_of(toolkit);
   if (asked.empty()) {
     if (facts.default_archs.empty()) {

@@ -7,7 +7,7 @@
 #include "model/config/extension.h"
 #include "toolchain/python/interpreter.h"
 #include "toolchain/python/torch_installation.h"
-#include "toolchain/vendor/vendor.h"
+#include "toolchain/vendor/gpu_vendor.h"
 
 namespace kw {
 
@@ -23,7 +23,7 @@ struct BuildTarget {
   Settings settings;
 
   Circumstances circumstances() const;
-  const GpuVendor& vendor() const { return *find_gpu_vendor(toolkit->toolkit.vendor); }
+  const GpuVendor& vendor() const { return gpu_vendor(toolkit->toolkit.vendor); }
 };
 
 // Throws if the choice of a toolkit is not clear, or if it does not fit torch.

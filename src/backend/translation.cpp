@@ -23,8 +23,8 @@ struct Translator {
 
 Translator find_translator(const BackendJob& job, const BuildTarget& target,
                            const Extension& extension) {
-  const VendorNames names = target.vendor().names();
-  if (extension.uses_torch() && names.source_suffix == ".hip") {
+  const Vendor vendor = target.toolkit->toolkit.vendor;
+  if (extension.uses_torch() && vendor->language == "hip") {
     const fs::path torch = target.torch->site_packages / "torch";
     const std::string script(embedded_file("src/backend/torch_hipify.py"));
     Translator translator{
@@ -36,18 +36,18 @@ Translator find_translator(const BackendJob& job, const BuildTarget& target,
     translator.identity += target.toolkit->full_version;
     return translator;
   }
-  const std::string& name = names.translator[0];
+  const std::string& name = vendor->translator[0];
   const fs::path& root = target.toolkit->root;
-  const auto program = find_program(name, format("{}:{}:{}", root / "bin", root / "hip/bin",
-                                                 job.variables.get("PATH").value_or("")));
+  const auto program = find_program(
+      name, format("{}:{}:{}", root / "bin", root / "hip/bin", job.host.get("PATH").value_or("")));
   if (!program) {
     throw Error(format("{} has CUDA sources, but no translator was found", extension.name),
                 format("there is no {} in {} or on PATH", name, root / "bin"),
                 format("install it, write a {} file beside each .cu file, or set translate = false "
                        "if {} can compile them as they are",
-                       names.source_suffix, names.compiler));
+                       vendor->suffixes[0], vendor->compiler));
   }
-  Translator translator{name, names.translator, file_identity(*program)};
+  Translator translator{name, vendor->translator, file_identity(*program)};
   translator.command[0] = *program;
   return translator;
 }
@@ -65,8 +65,7 @@ std::vector<std::string> run_translator(const Translator& translator, const Back
       write_file(copy_of(i), read_file(job.project / files[i]));
       argv.push_back(copy_of(i));
     }
-    const ProcessResult result =
-        run_process({.argv = argv, .variables = job.variables, .cwd = scratch.path()});
+    const ProcessResult result = job.host.run({.argv = argv, .cwd = scratch.path()});
     if (!result.ok()) {
       throw Error(format("{} failed", translator.name), std::string(trim(result.err)),
                   "correct the source, or write that file for this vendor by hand");

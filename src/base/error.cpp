@@ -35,6 +35,12 @@ Error Error::within(const std::string& message) const {
   return error;
 }
 
+Error Error::as(Kind kind) const {
+  Error error = *this;
+  error.kind_ = kind;
+  return error;
+}
+
 Error Error::replacing(const std::string& from, const std::string& to) const {
   Error error(replace_all(what(), from, to), replace_all(cause_, from, to),
               replace_all(hint_, from, to));

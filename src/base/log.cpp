@@ -26,10 +26,10 @@ std::size_t finished_part(std::string_view text, std::size_t new_bytes) {
 
 }  // namespace
 
-Log::Log(const fs::path& path) {
+Log::Log(const fs::path& path, Host host) : host_(std::move(host)) {
   make_folders(path.parent_path());
   file_ = File::open(path, O_CREAT | O_TRUNC | O_RDWR | O_APPEND);
-  secrets_.learn(Variables::inherited());
+  secrets_.learn(host_);
 }
 
 void Log::note(std::string_view line) const {
@@ -71,7 +71,7 @@ ProcessResult Log::run(Process process) const {
   };
   process.own_session = true;
   if (limit_ > 0) process.timeout = std::max(limit_ - seconds_taken_, 0.001);
-  ProcessResult result = run_process(process);
+  ProcessResult result = host_.run(process);
   if (!waiting.empty()) waiting += '\n';
   pass_on(waiting.size());
   result.out = std::move(tail);

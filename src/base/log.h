@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "base/process.h"
+#include "base/host.h"
 #include "base/secrets.h"
 
 namespace kw {
@@ -16,8 +16,9 @@ namespace kw {
 class Log {
  public:
   // Starts the file afresh.
-  explicit Log(const fs::path& path);
+  Log(const fs::path& path, Host host);
 
+  const Host& host() const { return host_; }
   const fs::path& path() const { return file_.path(); }
   void note(std::string_view line) const;
   // Runs the process in its own session. The result's `out` is the end of what it printed, and its
@@ -34,6 +35,7 @@ class Log {
 
  private:
   File file_;
+  Host host_;
   mutable SecretFilter secrets_;
   std::string limit_setting_;
   double limit_ = 0;

@@ -38,7 +38,9 @@ std::vector<std::string> assignments_of(const Variables& variables) {
 
 // Starts the child on the given stdin, stdout and stderr, and returns once it has exec'd.
 pid_t spawn(const Process& process, const std::array<int, 3>& streams) {
-  const Variables variables = process.variables.value_or(Variables::inherited());
+  Variables variables = process.variables ? *process.variables : Variables::inherited();
+  for (const auto& [key, value] : process.changes)
+    value ? variables.set(key, *value) : variables.unset(key);
   const std::string& name = process.argv.at(0);
   const auto program =
       contains(name, "/") ? fs::path(name) : find_program(name, variables.get("PATH"));
@@ -183,9 +185,7 @@ std::optional<fs::path> find_program(const std::string& name,
 }
 
 std::string format_command(const std::vector<std::string>& argv) {
-  std::vector<std::string> words(argv.size());
-  std::ranges::transform(argv, words.begin(), shell_quote);
-  return join(words, " ");
+  return join(collect(argv, shell_quote), " ");
 }
 
 }  // namespace kw

@@ -17,6 +17,8 @@ struct Process {
   std::vector<std::string> argv;
   // This process's own by default.
   std::optional<Variables> variables;
+  // Sets more of them, or with nothing unsets one.
+  std::map<std::string, std::optional<std::string>> changes;
   fs::path cwd;
   // Is read as stdin.
   const File* input = nullptr;

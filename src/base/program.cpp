@@ -13,6 +13,10 @@ fs::path own_executable() {
   return fs::read_symlink("/proc/self/exe");
 }
 
+std::optional<std::string> container_cpu() {
+  return own_variable("KERNELWHEEL_CONTAINER_CPU");
+}
+
 fs::path default_cache_dir() {
   if (const auto dir = own_variable("KERNELWHEEL_CACHE_DIR")) return absolute_path(*dir);
   if (const auto xdg = own_variable("XDG_CACHE_HOME")) return absolute_path(*xdg) / "kernelwheel";

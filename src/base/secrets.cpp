@@ -78,20 +78,6 @@ bool is_placeholder(std::string_view value) {
   return value.starts_with('{') || value.starts_with('(') || is_upper_case(value);
 }
 
-// Of the text after "://".
-std::string_view login_of(std::string_view rest) {
-  const std::string_view url = up_to(rest.substr(0, longest_login), " \t\r\n'\"");
-  const std::string_view authority = up_to(url, "/");
-  std::size_t end = authority.rfind('@');
-  // A colon that leads no port begins a password with a bare slash in it.
-  if (const std::size_t colon = authority.find(':');
-      end == nowhere && colon != nowhere && !url.starts_with('[') &&
-      !parse_number(up_to(authority.substr(colon + 1), "?#,;)"))) {
-    end = url.find('@');
-  }
-  return end == nowhere || url.substr(0, end) == "git" ? "" : url.substr(0, end);
-}
-
 void find_in_query(std::string_view query, Secrets& found) {
   while (!query.empty()) {
     const std::string_view item = up_to(query, "&");
@@ -107,10 +93,10 @@ void find_in_query(std::string_view query, Secrets& found) {
 void find_in_urls(std::string_view text, Secrets& found) {
   std::size_t searched = 0;
   for (std::size_t at = text.find("://"); at != nowhere; at = text.find("://", at)) {
-    at += 3;
-    const std::string_view login = login_of(text.substr(at));
-    found.push_back({login, Secret::Kind::login});
-    at += login.size();
+    const std::string_view login =
+        Url::parse(up_to(text.substr(at, longest_login), " \t\r\n'\""))->login;
+    if (login != "git") found.push_back({login, Secret::Kind::login});
+    at += 3 + login.size();
     // Indexes can be listed with nothing but a comma between them.
     if (at < searched) continue;
     const std::string_view url = up_to(text.substr(at), " \t\r\n\x1b'\"<>`\\");

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -36,6 +37,14 @@ std::string format(fmt::format_string<detail::Printable<T>...> pattern, const T&
   return [&](const auto&... values) {
     return detail::vformat(pattern, fmt::make_format_args(values...));
   }(detail::printable(arguments)...);
+}
+
+// What `function` makes of each item.
+auto collect(const auto& items, const auto& function) {
+  std::vector<std::decay_t<decltype(std::invoke(function, *std::begin(items)))>> results;
+  results.reserve(std::size(items));
+  for (const auto& item : items) results.push_back(std::invoke(function, item));
+  return results;
 }
 
 template <typename Range>

@@ -7,6 +7,32 @@
 
 namespace kw {
 
+std::optional<Url> Url::parse(std::string_view text) {
+  constexpr std::size_t npos = std::string_view::npos;
+  if (!contains(text, "://")) return std::nullopt;
+  Url url{.scheme = text.substr(0, text.find("://") + 3)};
+  text.remove_prefix(url.scheme.size());
+  const std::string_view authority = text.substr(0, text.find('/'));
+  const std::size_t colon = authority.find(':');
+  const std::string_view port = authority.substr(colon + 1);
+  std::size_t at = authority.rfind('@');
+  if (url.scheme == "redis://") {
+    at = text.rfind('@');  // Its path is a number.
+  } else if (at == npos && colon != npos && !text.starts_with('[') &&
+             !parse_number(port.substr(0, port.find_first_of("?#,;)")))) {
+    at = text.find('@');  // A colon that leads no port begins a password with a bare slash in it.
+  }
+  url.login = text.substr(0, at == npos ? 0 : at);
+  text.remove_prefix(at + 1);
+  url.host = text.substr(0, text.find('/'));
+  url.rest = text.substr(url.host.size());
+  return url;
+}
+
+std::optional<std::string_view> Url::password() const {
+  return contains(login, ":") ? std::optional(login.substr(login.find(':') + 1)) : std::nullopt;
+}
+
 std::string percent_encoded(std::string_view text, std::string_view kept) {
   std::string encoded;
   for (const char c : text) {
@@ -35,12 +61,10 @@ std::string percent_decoded(std::string_view text) {
 std::string hide_credentials(std::string_view text) {
   std::string hidden;
   for (std::size_t at = text.find("://"); at != std::string_view::npos; at = text.find("://")) {
-    hidden += text.substr(0, at + 3);
-    text.remove_prefix(at + 3);
-    const std::size_t end = text.substr(0, text.find_first_of("/ \t\n'\"")).rfind('@');
-    if (end == std::string_view::npos) continue;
-    hidden += "***";
-    text.remove_prefix(end);
+    const std::string_view word = text.substr(at, text.find_first_of(" \t\n'\"", at) - at);
+    const std::size_t login = Url::parse(word)->login.size();
+    hidden.append(text.substr(0, at + 3)).append(login > 0 ? "***" : "");
+    text.remove_prefix(at + 3 + login);
   }
   return hidden.append(text);
 }

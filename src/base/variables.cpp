@@ -5,6 +5,9 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "base/error.h"
+#include "base/text.h"
+
 namespace kw {
 
 std::optional<std::string> own_variable(const char* name) {
@@ -28,6 +31,12 @@ std::optional<std::string> Variables::get(const std::string& name) const {
   const auto found = values_.find(name);
   if (found == values_.end() || found->second.empty()) return std::nullopt;
   return found->second;
+}
+
+std::optional<std::uint64_t> Variables::source_date() const {
+  const auto text = get("SOURCE_DATE_EPOCH");
+  if (!text || parse_number(*text)) return parse_number(text.value_or(""));
+  throw Error::usage(format("SOURCE_DATE_EPOCH is {}", *text), "it must be seconds since 1970");
 }
 
 void Variables::prepend(const std::string& name, const std::string& entry) {

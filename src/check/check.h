@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/variables.h"
 #include "check/coverage.h"
 #include "model/config/check_settings.h"
 #include "model/finding.h"
@@ -39,6 +40,8 @@ struct CheckRequest {
   std::vector<fs::path> import_path;
   // That environment's interpreter. Without it, Python's own symbols are taken on trust.
   std::optional<fs::path> python;
+  // LD_LIBRARY_PATH and the others that the loader reads.
+  Variables variables;
   // What its installer holds a wheel's tags and Requires-Python against.
   std::optional<InstallerFacts> installer;
   // Whether the wheel's requirements should be installed there, as they need not be for a build.

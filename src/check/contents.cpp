@@ -132,22 +132,6 @@ std::vector<EntryPoint> read_entry_points(const Wheel& wheel, Findings& findings
 
 }  // namespace
 
-bool CheckedBinary::is_program() const {
-  return elf.header.e_type == ET_EXEC ||
-         (elf.dynamic_value(DT_FLAGS_1).value_or(0) & DF_1_PIE) != 0;
-}
-
-std::string CheckedBinary::stem() const {
-  const std::string name = file_name_of(member);
-  return name.substr(0, name.find('.'));
-}
-
-bool CheckedBinary::is_module() const {
-  // A package's __init__ may be a module, and then has the package's name.
-  const std::string name = stem() == "__init__" ? file_name_of(folder_of(member)) : stem();
-  return member.ends_with(".so") && std::ranges::count(modules, name) != 0;
-}
-
 bool Contents::loads_libraries() const {
   return std::ranges::any_of(members, &Member::loads_libraries);
 }

@@ -7,55 +7,14 @@
 #include <vector>
 
 #include "base/error.h"
-#include "format/deflate/deflate_index.h"
-#include "format/device/device_code.h"
-#include "format/elf/elf.h"
-#include "format/elf/elf_tls.h"
 #include "format/wheel/entry_points.h"
 #include "format/wheel/wheel.h"
+#include "loader/binary.h"
 #include "model/finding.h"
 #include "model/gpu/provider.h"
-#include "model/python/policy.h"
 #include "model/python/requirement.h"
 
 namespace kw {
-
-// Each unit compiled with -rdc calls a function of this prefix, which the device link defines.
-inline constexpr std::string_view device_link_symbol = "__cudaRegisterLinkedBinary";
-
-// A symbol that a binary cannot load without.
-struct Import {
-  std::string name;
-  std::string version;
-  // Where the version is needed from.
-  std::string library;
-};
-
-// A shared library or a program.
-struct CheckedBinary {
-  const ZipEntry* entry = nullptr;
-  std::string member;
-  // As install_path() gives it.
-  std::string path;
-  ElfFile elf;
-  PlatformNeeds needs;
-  std::vector<Import> imports;
-  // The names of the Python modules that it can initialise.
-  std::vector<std::string> modules;
-  DeviceCode code;
-  // Whether it exports what a device link defines.
-  bool has_device_link = false;
-  bool exports_cxx_runtime = false;
-  StaticTlsUse static_tls;
-  Digest sha256;
-  DeflateIndex index;
-
-  bool is_program() const;
-  // "_C" for "pkg/_C.abi3.so".
-  std::string stem() const;
-  // Whether `import` can load it.
-  bool is_module() const;
-};
 
 struct Member {
   const ZipEntry* entry = nullptr;

@@ -18,11 +18,11 @@ Family family_of(const DeviceUnit& unit) {
   return unit.format == DeviceFormat::fatbin ? Family::nvidia : Family::amd;
 }
 
-bool is_of_family(const UnreadDeviceCode& unread, Family family) {
+bool may_serve(const UnreadDeviceCode& unread, const GpuArch& arch) {
   using Unread = UnreadDeviceCode::Kind;
-  return unread.kind == (family == Family::nvidia ? Unread::fatbin
-                         : family == Family::amd  ? Unread::offload_bundle
-                                                  : Unread::musa);
+  if (unread.kind == Unread::other)
+    return arch.belongs_to(Vendor::with(&VendorFacts::sections, unread.section));
+  return arch.family == (unread.kind == Unread::fatbin ? Family::nvidia : Family::amd);
 }
 
 bool is_jetson(unsigned capability) {
@@ -134,13 +134,13 @@ bool has_kernels(const DeviceUnit& unit) {
   return std::ranges::any_of(unit.images, &DeviceImage::has_kernels);
 }
 
-bool is_for_vendor(const DeviceCode& code, Family family) {
+bool is_for_vendor(const DeviceCode& code, const GpuArch& arch) {
   const auto counts = [&](const DeviceUnit& unit) {
-    return family_of(unit) == family && has_kernels(unit);
+    return family_of(unit) == arch.family && has_kernels(unit);
   };
   return std::ranges::any_of(code.units, counts) || std::ranges::any_of(code.relocatable, counts) ||
          std::ranges::any_of(code.unread,
-                             [&](const auto& unread) { return is_of_family(unread, family); });
+                             [&](const auto& unread) { return may_serve(unread, arch); });
 }
 
 Coverage unit_coverage(const DeviceUnit& unit, const Gpu& gpu) {
@@ -183,7 +183,7 @@ LibraryCoverage library_coverage(const DeviceCode& code, const Gpu& gpu) {
   // A device link for another architecture than its inputs' leaves an empty cubin.
   if (parts.empty()) parts.push_back(relink_coverage(code, gpu));
   for (const UnreadDeviceCode& unread : code.unread) {
-    if (is_of_family(unread, gpu.arch.family)) parts.push_back({Support::unknown});
+    if (may_serve(unread, gpu.arch)) parts.push_back({Support::unknown});
   }
   library.coverage = combine(parts);
   return library;

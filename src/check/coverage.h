@@ -31,7 +31,7 @@ Coverage combine(const std::vector<Coverage>& parts);
 
 bool has_kernels(const DeviceUnit& unit);
 // Whether the library has kernels for that vendor's GPUs, or unread code that is that vendor's.
-bool is_for_vendor(const DeviceCode& code, GpuArch::Family family);
+bool is_for_vendor(const DeviceCode& code, const GpuArch& arch);
 
 Coverage unit_coverage(const DeviceUnit& unit, const Gpu& gpu);
 

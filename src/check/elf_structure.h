@@ -5,10 +5,6 @@
 
 namespace kw {
 
-// Empty if the loader can map the file.
-std::string layout_fault(const CheckedBinary& binary);
-bool wants_executable_stack(const ElfFile& elf);
-
 void check_elf_structure(const CheckedBinary& binary, Findings& findings);
 
 }  // namespace kw

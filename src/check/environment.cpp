@@ -7,28 +7,19 @@
 #include "check/python_claims.h"
 #include "check/stack_claims.h"
 #include "check/undefined_symbols.h"
+#include "model/python/packages.h"
 
 namespace kw {
 namespace {
 
 using Fault = LoadFault::Kind;
 
-std::optional<Version> installed_torch(const fs::path& site_packages) {
-  for (const fs::path& folder : list_folder(site_packages)) {
-    const std::string stem = folder.stem();
-    std::string_view version = stem;
-    if (folder.extension() == ".dist-info" && consume(version, "torch-"))
-      return Version::try_parse(version);
-  }
-  return std::nullopt;
-}
-
-// The folder of packages that `import torch` would use, and so NVIDIA's packages beside it.
-fs::path torch_site(const CheckRequest& request) {
-  for (const fs::path& folder : request.import_path) {
-    if (installed_torch(folder)) return folder;
-  }
-  return *request.site_packages;
+// The one that `import torch` would use. NVIDIA's packages lie beside it.
+std::optional<PythonPackage> installed_torch(const CheckRequest& request) {
+  std::vector<fs::path> folders = request.import_path;
+  folders.push_back(*request.site_packages);
+  const InstalledPackages packages = list_packages(folders);
+  return packages.contains("torch") ? std::optional(packages.at("torch")) : std::nullopt;
 }
 
 std::string stem_of(const std::string& soname) {
@@ -84,15 +75,16 @@ LoadVerdict verdict_of(const OrderedLoad& load) {
 class Environment {
  public:
   Environment(const Contents& contents, const std::vector<Load>& loads, const CheckRequest& request,
-              Findings& findings)
+              const std::optional<PythonPackage>& torch, Findings& findings)
       : contents_(&contents),
         request_(&request),
         findings_(&findings),
         site_(*request.site_packages),
-        torch_site_(torch_site(request)),
-        torch_(installed_torch(torch_site_)),
-        loader_(contents, site_, request.python,
-                request.installer ? request.installer->glibc : std::nullopt),
+        torch_site_(torch ? torch->dist_info.parent_path() : site_),
+        torch_(torch ? std::optional(torch->version) : std::nullopt),
+        loader_({site_, request.python, request.installer ? request.installer->glibc : std::nullopt,
+                 request.variables},
+                contents.wheel.get(), contents.binaries),
         process_(process_before_import()),
         order_(contents, loads, loader_, process_,
                [this](const std::string& name) { return provider_folders(name); }) {
@@ -345,7 +337,7 @@ void check_environment(const Contents& contents, const std::vector<Load>& loads,
                      request.environment_is_complete ? Severity::error : Severity::note));
     return;
   }
-  Environment environment(contents, loads, request, report.findings);
+  Environment environment(contents, loads, request, installed_torch(request), report.findings);
   environment.check_versions();
   std::set<const CheckedBinary*> roots;
   for (const Load& load : loads) roots.insert(load.binaries.front());

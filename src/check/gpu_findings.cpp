@@ -144,7 +144,7 @@ void check_library_gpus(const CheckedBinary& binary, const CheckRequest& request
   std::map<std::string, Names> short_units;
   std::map<std::string, Names> jit;
   for (const Gpu& gpu : gpus) {
-    if (!is_for_vendor(binary.code, gpu.arch.family)) continue;
+    if (!is_for_vendor(binary.code, gpu.arch)) continue;
     const LibraryCoverage library = library_coverage(binary.code, gpu);
     const Support support = library.coverage.support;
     const Names units = undeclared_units(library, request.settings);

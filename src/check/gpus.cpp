@@ -46,7 +46,7 @@ GpuVerdict judge_gpu(const Contents& contents, const Gpu& gpu, std::optional<uns
   GpuVerdict verdict{.gpu = gpu};
   std::vector<Coverage> parts;
   for (const CheckedBinary& binary : contents.binaries) {
-    if (!is_for_vendor(binary.code, gpu.arch.family)) continue;
+    if (!is_for_vendor(binary.code, gpu.arch)) continue;
     Coverage coverage = library_coverage(binary.code, gpu).coverage;
     if (!coverage.runs()) verdict.short_libraries.push_back(binary.member);
     if (cuda && coverage.driver != 0) coverage.require(driver_for_cuda(*cuda));
@@ -61,7 +61,7 @@ GpuVerdict judge_gpu(const Contents& contents, const Gpu& gpu, std::optional<uns
 bool is_for_gpu_toolkit(const Contents& contents, const CheckRequest& request) {
   const auto labelled = read_label(contents.wheel->name().version).toolkit;
   if (const auto& toolkit = request.toolkit ? request.toolkit : labelled)
-    return toolkit->vendor != Vendor::cpu;
+    return toolkit->vendor.is_gpu();
   return std::ranges::any_of(contents.binaries, [](const CheckedBinary& binary) {
     return links_gpu_runtime(binary) || !binary.code.empty();
   });
@@ -78,7 +78,7 @@ void check_whole_request(const Contents& contents, const CheckRequest& request,
     if (verdict.coverage.support == Support::unknown) {
       unknown.push_back(verdict.gpu.title());
       should_be_readable |=
-          verdict.vendor_is_served && verdict.gpu.arch.family != GpuArch::Family::musa;
+          verdict.vendor_is_served && verdict.gpu.arch.family != GpuArch::Family::other;
     } else if (!verdict.vendor_is_served) {
       unserved.push_back(verdict.gpu.title());
     }
@@ -113,9 +113,7 @@ void check_gpus(const Contents& contents, const CheckRequest& request, WheelRepo
     return (finding.code == "elf-damaged" || finding.code == "archive-damaged") &&
            contains(finding.member, ".so");
   });
-  std::vector<Gpu> requested;
-  requested.reserve(request.gpu_archs.size());
-  for (const GpuArch& arch : request.gpu_archs) requested.push_back(gpu_for(arch));
+  std::vector<Gpu> requested = collect(request.gpu_archs, gpu_for);
 
   bool has_code = false;
   for (const CheckedBinary& binary : contents.binaries) {

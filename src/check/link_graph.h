@@ -1,4 +1,4 @@
-// What the dynamic loader would find inside an installed wheel, by its own search rules.
+// What each root of a wheel leads the loader to, with nothing else installed.
 #pragma once
 
 #include <string>

@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "check/link_graph.h"
-#include "check/loader.h"
+#include "loader/loader.h"
 
 namespace kw {
 

@@ -9,6 +9,8 @@
 #include "check/platform_claims.h"
 #include "check/stack_claims.h"
 #include "format/wheel/install_path.h"
+#include "loader/symbols.h"
+#include "model/gpu/vendor.h"
 
 namespace kw {
 namespace {
@@ -123,7 +125,7 @@ void check_bundled_driver(const CheckedBinary& binary, Findings& findings) {
   const std::string stem = name.substr(0, name.find('.'));
   const bool has_hash = stem.size() > 9 && stem[stem.size() - 9] == '-';
   const std::string plain = has_hash ? stem.substr(0, stem.size() - 9) : stem;
-  if (plain != "libcuda" && plain != "libnvidia-ml" && plain != "libmusa") return;
+  if (!Vendor::with(&VendorFacts::drivers, plain).is_gpu()) return;
   findings.push_back(
       make_finding("driver-bundled", binary.member,
                    format("{}.so must be the one that comes with the user's driver", plain)));
@@ -169,21 +171,6 @@ void check_loading(const Contents& contents, const std::vector<Load>& loads,
     }
   }
   judge.report_undeclared();
-}
-
-std::vector<std::string> missing_versions(const ElfFile& user, const std::string& name,
-                                          const ElfFile& library) {
-  std::vector<std::string> missing;
-  // The loader only warns about a library that has no versions at all.
-  if (library.version_definitions.empty()) return missing;
-  for (const ElfVersionNeed& need : user.version_needs) {
-    if (need.library == name && !need.weak &&
-        std::ranges::count(library.version_definitions, need.version,
-                           &ElfVersionDefinition::version) == 0) {
-      missing.push_back(need.version);
-    }
-  }
-  return missing;
 }
 
 }  // namespace kw

@@ -10,8 +10,4 @@ namespace kw {
 void check_loading(const Contents& contents, const std::vector<Load>& loads,
                    const std::vector<std::string>& excluded, Findings& findings);
 
-// The versions that `user` needs from the library `name`, and that `library` does not define.
-std::vector<std::string> missing_versions(const ElfFile& user, const std::string& name,
-                                          const ElfFile& library);
-
 }  // namespace kw

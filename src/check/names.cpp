@@ -3,7 +3,6 @@
 #include <cxxabi.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <memory>
 #include <tuple>
@@ -62,14 +61,6 @@ std::string function_name(const std::string& symbol) {
     depth -= letter == '>' && depth > 0 ? 1 : 0;
   }
   return name.substr(name.rfind(' ') + 1);
-}
-
-bool is_torch_symbol(std::string_view symbol) {
-  // Past the letters that mark a function, a constant method, a vtable or type information.
-  if (!consume(symbol, "_Z")) return false;
-  symbol.remove_prefix(std::min(symbol.find_first_not_of("NKROTVISHG"), symbol.size()));
-  return std::ranges::any_of(std::array{"3c10", "4c10d", "2at", "5torch", "6caffe2"},
-                             [&](const char* space) { return symbol.starts_with(space); });
 }
 
 StringAbi string_abi(const std::string& symbol) {

@@ -14,9 +14,6 @@ std::string demangle(const std::string& symbol);
 // "at::empty" for "at::empty(long, bool)": without parameters, template arguments or result.
 std::string function_name(const std::string& symbol);
 
-// Whether the symbol belongs to torch's C++ interface, which each minor version changes.
-bool is_torch_symbol(std::string_view symbol);
-
 // Which std::string a symbol's signature names.
 enum class StringAbi { neither, old_abi, cxx11 };
 StringAbi string_abi(const std::string& symbol);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "format/wheel/install_path.h"
+#include "loader/symbols.h"
 #include "model/python/stable_abi.h"
 
 namespace kw {
@@ -107,12 +108,6 @@ void check_python_claims(const Contents& contents, Findings& findings) {
               .caused_by(binary.modules.front()));
     }
   }
-}
-
-bool is_python_symbol(std::string_view name) {
-  consume(name, "_");
-  return consume(name, "Py") && !name.empty() &&
-         (name[0] == '_' || (name[0] >= 'A' && name[0] <= 'Z'));
 }
 
 bool tags_admit(const WheelName& name, const PythonVersion& python) {

@@ -8,7 +8,6 @@ namespace kw {
 
 void check_python_claims(const Contents& contents, Findings& findings);
 
-bool is_python_symbol(std::string_view name);
 // Whether that CPython's installer would take a wheel with these Python and ABI tags.
 bool tags_admit(const WheelName& name, const PythonVersion& python);
 

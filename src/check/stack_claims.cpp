@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "check/names.h"
+#include "loader/symbols.h"
 
 namespace kw {
 namespace {
@@ -121,13 +122,11 @@ std::optional<Runtime> linked_runtime(const CheckedBinary& binary) {
     const std::vector<std::string> parts =
         split(name.substr(std::min(name.find(".so"), name.size())), '.');
     // By its stem, to take in a bundled copy with a hash in its name.
-    if (stem == "libcudart") {
-      return Runtime{name, Vendor::cuda, parts.size() > 2 ? parse_number(parts[2]) : std::nullopt};
-    }
-    if (const auto major = cuda_major_of(name)) return Runtime{name, Vendor::cuda, *major};
-    if (stem == "libamdhip64") return Runtime{name, Vendor::rocm};
-    if (stem == "libgalaxyhip") return Runtime{name, Vendor::dtk};
-    if (stem == "libmusart") return Runtime{name, Vendor::musa};
+    const Vendor vendor = Vendor::with(&VendorFacts::runtime, stem);
+    if (vendor.is_cuda() && parts.size() > 2) return Runtime{name, vendor, parse_number(parts[2])};
+    if (vendor.is_gpu()) return Runtime{name, vendor};
+    if (const auto major = cuda_major_of(name))
+      return Runtime{name, Vendor::named("cuda")[0], *major};
   }
   return std::nullopt;
 }
@@ -140,21 +139,21 @@ void check_toolkit(const CheckedBinary& binary, const Toolkit& toolkit, const st
             .caused_by(claim));
   };
   const auto runtime = linked_runtime(binary);
-  const bool hip = toolkit.vendor == Vendor::rocm || toolkit.vendor == Vendor::dtk;
   if (runtime) {
-    // DTK, a fork of ROCm, also answers to ROCm's names.
-    const bool same_vendor = runtime->vendor == toolkit.vendor ||
-                             (runtime->vendor == Vendor::rocm && toolkit.vendor == Vendor::dtk);
+    // A fork also answers to the names of what it is forked from.
+    const bool same_vendor =
+        runtime->vendor == toolkit.vendor || toolkit.vendor.is_fork_of(runtime->vendor);
     if (!same_vendor || runtime->major.value_or(toolkit.major) != toolkit.major)
       return add("it links " + runtime->library, Severity::error);
-  } else if (toolkit.vendor != Vendor::cuda &&
-             is_for_vendor(binary.code, GpuArch::Family::nvidia)) {
+  } else if (!toolkit.vendor.is_cuda() &&
+             is_for_vendor(binary.code, {.family = GpuArch::Family::nvidia})) {
     // With the runtime linked in statically, only the device code tells.
     return add("it holds CUDA kernels", Severity::error);
-  } else if (!hip && is_for_vendor(binary.code, GpuArch::Family::amd)) {
+  } else if (toolkit.vendor->language != "hip" &&
+             is_for_vendor(binary.code, {.family = GpuArch::Family::amd})) {
     return add("it holds HIP kernels", Severity::error);
   }
-  if (toolkit.vendor != Vendor::cuda) return;
+  if (!toolkit.vendor.is_cuda()) return;
   unsigned of_cubins = 0;
   unsigned of_ptx = 0;
   for (const DeviceUnit& unit : binary.code.units) {
@@ -177,10 +176,12 @@ Label read_label(std::string_view version) {
   const std::string local = parsed ? parsed->local() : "";
   Label label;
   if (local.starts_with("cpu") || contains(local, ".cpu")) label.toolkit = Toolkit();
-  for (const char* word : {"cu", "cuda", "rocm", "dtk", "musa"}) {
+  std::vector<std::string> words = Vendor::each(&VendorFacts::name);
+  words.insert(words.begin(), "cu");
+  for (const std::string& word : words) {
     const auto number = number_after(local, word);
     if (!number) continue;
-    const bool cuda = word[0] == 'c';
+    const bool cuda = word == "cu" || word == "cuda";
     // "cu12" names only a major version, and "cu128.20250101" has a date after it.
     const std::vector<std::string> parts = split(*number, '.');
     const bool has_minor = parts.size() > 1 && parts[1].size() == 1;

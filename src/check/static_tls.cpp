@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "format/zip/zip_member.h"
-#include "loader/installed_libraries.h"
+#include "loader/symbols.h"
 
 namespace kw {
 namespace {
@@ -12,8 +12,6 @@ namespace {
 using Binaries = std::vector<const CheckedBinary*>;
 
 constexpr std::uint64_t usual_reserve = fixed_tls_reserve + optional_tls_reserve;
-// Sizes are cut to this, so that sums cannot overflow.
-constexpr std::uint64_t beyond_any_reserve = std::uint64_t{1} << 40;
 
 // Those whose segment must be static, for their own sake or another's.
 Binaries static_tls_owners(const Contents& contents, const Load& load) {
@@ -42,24 +40,6 @@ const CheckedBinary& largest_of(const Binaries& owners) {
 }
 
 }  // namespace
-
-std::uint64_t static_tls_after(std::uint64_t used, const ElfFile& elf) {
-  const Elf64_Phdr* segment = elf.find_segment(PT_TLS);
-  if (segment == nullptr) return used;
-  if (segment->p_align > static_tls_alignment) return used + beyond_any_reserve;
-  return align_up(used + std::min(segment->p_memsz, beyond_any_reserve),
-                  std::max<std::uint64_t>(segment->p_align, 1));
-}
-
-std::string describe_static_tls(const ElfFile& elf) {
-  const Elf64_Phdr& segment = *elf.find_segment(PT_TLS);
-  return format(
-      "it has {} bytes of thread-local data{} that must lie in the static TLS block",
-      segment.p_memsz,
-      segment.p_align > static_tls_alignment
-          ? format(", aligned to {} where {} is the most,", segment.p_align, static_tls_alignment)
-          : "");
-}
 
 void check_static_tls(const Contents& contents, const std::vector<Load>& loads,
                       Findings& findings) {

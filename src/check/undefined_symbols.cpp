@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "check/names.h"
-#include "check/python_claims.h"
 #include "format/elf/elf_symbols.h"
 
 namespace kw {
@@ -14,11 +13,6 @@ using Names = std::vector<std::string>;
 using Libraries = std::vector<const InstalledLibrary*>;
 
 constexpr std::size_t most_symbols = 10;
-
-bool is_from_torch(const std::string& name) {
-  return is_torch_symbol(name) || name.starts_with("aoti_torch_") || name.starts_with("torch_") ||
-         name.starts_with("THP") || name.starts_with("_ZN8pybind116detail11type_caster");
-}
 
 // Takes out of `missing` those that a library has for the other string ABI, and returns that
 // library.
@@ -53,9 +47,7 @@ const InstalledLibrary* take_other_abi(Names& missing, const Libraries& librarie
 
 void report_missing(const CheckedBinary& binary, const Names& missing,
                     const std::optional<Version>& torch, Findings& findings) {
-  Names readable;
-  readable.reserve(missing.size());
-  for (const std::string& name : missing) readable.push_back(demangle(name));
+  Names readable = collect(missing, demangle);
   std::ranges::sort(readable);
   const std::size_t count = readable.size();
   readable.resize(std::min(count, most_symbols));
@@ -84,26 +76,6 @@ void report_missing(const CheckedBinary& binary, const Names& missing,
 }
 
 }  // namespace
-
-bool defines(const Exports& exports, const Import& symbol) {
-  const auto [first, last] = exports.equal_range(symbol.name);
-  return std::any_of(first, last, [&](const auto& item) {
-    return symbol.version.empty() || item.second.empty() || item.second == symbol.version;
-  });
-}
-
-bool may_come_from(const Names& absent, const Import& symbol) {
-  if (is_python_symbol(symbol.name)) return false;
-  if (!symbol.library.empty()) return std::ranges::count(absent, symbol.library) != 0;
-  return std::ranges::any_of(absent, [&](const std::string& library) {
-    if (library.starts_with("libtorch") || library.starts_with("libc10")) return true;
-    if (library.starts_with("libcuda.")) {
-      return symbol.name.starts_with("cu") && symbol.name[2] >= 'A' && symbol.name[2] <= 'Z';
-    }
-    if (library.starts_with("libnvidia-ml.")) return symbol.name.starts_with("nvml");
-    return !is_from_torch(symbol.name);
-  });
-}
 
 void report_undefined(const CheckedBinary& binary, Names missing, const Libraries& libraries,
                       const std::optional<Version>& torch, Findings& findings) {

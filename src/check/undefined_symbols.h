@@ -2,14 +2,9 @@
 #pragma once
 
 #include "check/contents.h"
-#include "loader/installed_libraries.h"
+#include "loader/loader.h"
 
 namespace kw {
-
-bool defines(const Exports& exports, const Import& symbol);
-
-// Whether one of these libraries, which are not there, may be the one that defines it.
-bool may_come_from(const std::vector<std::string>& absent, const Import& symbol);
 
 // `libraries` are the environment's, among which the loader looked for `missing`.
 void report_undefined(const CheckedBinary& binary, std::vector<std::string> missing,

@@ -17,7 +17,7 @@ std::string run_hook(const std::string& hook, const BackendJob& job, const fs::p
 
 int run_backend(const Arguments& arguments) {
   const BackendJob job = BackendJob::load(".", arguments.get("--python").value_or("python3"),
-                                          arguments.all("--setting"));
+                                          arguments.all("--setting"), Host::own());
   const fs::path folder = arguments.get("--out").value_or("dist");
   print_verbatim(Stream::out, run_hook(arguments.get("hook").value_or(""), job, folder) + "\n");
   return 0;

@@ -25,8 +25,9 @@ fs::path cache_dir_of(const Arguments& arguments) {
 
 int stats(const Arguments& arguments) {
   const fs::path cache_dir = cache_dir_of(arguments);
-  cc::CacheStats report = cc::cache_stats(cc::standalone_settings(cache_dir));
-  const DiskUse use = measure_disk_use(cache_dir);
+  cc::CacheStats report =
+      cc::cache_stats(cc::standalone_settings(cache_dir, Variables::inherited()));
+  const DiskUse use = measure_disk_use(cache_dir, Host::own());
   for (std::size_t kind = 0; kind < use.sizes.size(); ++kind)
     report.disk.emplace_back(disk_kind_names.at(kind), use.sizes.at(kind));
   report.disk.emplace_back("total", use.total());
@@ -39,7 +40,9 @@ int explain(const Arguments& arguments) {
 }
 
 int run_prune(const Arguments& arguments) {
-  PruneRequest request{.cache_dir = cache_dir_of(arguments), .dry_run = arguments.has("--dry-run")};
+  PruneRequest request{.cache_dir = cache_dir_of(arguments),
+                       .host = Host::own(),
+                       .dry_run = arguments.has("--dry-run")};
   if (const auto text = arguments.get("--max-size")) {
     request.max_size = parse_size(*text);
     if (!request.max_size)

@@ -12,7 +12,10 @@ Command cc_command() {
                        .help = "nvcc, gcc or clang, and its arguments",
                        .repeats = true,
                        .required = true}},
-          .run = [](const Arguments& arguments) { return cc::launch(arguments.all("command")); },
+          .run =
+              [](const Arguments& arguments) {
+                return cc::launch(arguments.all("command"), Variables::inherited());
+              },
           .verbatim = true};
 }
 

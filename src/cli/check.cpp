@@ -18,11 +18,13 @@ CheckRequest read_check_request(const Arguments& arguments) {
                        .exclude_libraries = config.settings().exclude_libraries,
                        .settings = config.settings().check};
   if (const auto python = arguments.get("--env")) {
-    const Interpreter interpreter = probe_interpreter(*python, Variables::inherited());
+    const Host host = Host::own();
+    const Interpreter interpreter = probe_interpreter(*python, host);
+    request.variables = host;
     request.site_packages = interpreter.site_packages;
     request.import_path = interpreter.import_path;
     request.python = interpreter.executable;
-    request.installer = {Version::parse(interpreter.full_version()), glibc_of(interpreter)};
+    request.installer = {Version::parse(interpreter.full_version()), glibc_of(interpreter, host)};
     request.environment_is_complete = true;
   }
   for (const std::string& list : arguments.all("--gpu-arch")) {

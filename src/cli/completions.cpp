@@ -14,10 +14,7 @@ Texts flags_of(const Option& option) {
 }
 
 Texts names_of(const std::vector<Command>& commands) {
-  Texts names;
-  names.reserve(commands.size());
-  for (const Command& command : commands) names.push_back(command.name);
-  return names;
+  return collect(commands, &Command::name);
 }
 
 // Its first sentence.

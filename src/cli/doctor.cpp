@@ -1,6 +1,5 @@
 #include "base/json.h"
 #include "base/terminal.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "model/finding_json.h"
 #include "toolchain/doctor/diagnosis.h"
@@ -19,10 +18,8 @@ struct Section {
 std::vector<Section> list_sections(const Diagnosis& diagnosis) {
   const Machine& machine = diagnosis.machine;
   Section toolkits{"toolkits", "Toolkits"};
-  for (const InstalledToolkit& cuda : machine.cuda_toolkits)
-    toolkits.items.push_back({"CUDA", cuda.full_version, cuda.root});
-  toolkits.items.insert(toolkits.items.end(), machine.other_toolkits.begin(),
-                        machine.other_toolkits.end());
+  for (const InstalledToolkit& one : machine.toolkits)
+    toolkits.items.push_back({one.toolkit.vendor->title, one.full_version, one.root});
   Section compilers{"compilers", "Host compilers"};
   for (const HostCompiler& compiler : machine.compilers)
     compilers.items.push_back({compiler.family, compiler.version, compiler.path});
@@ -87,11 +84,10 @@ std::string as_json(const Diagnosis& diagnosis) {
 }
 
 int run_doctor(const Arguments& arguments) {
-  const Variables variables = Variables::inherited();
+  const Host host = Host::own();
   std::optional<Interpreter> environment;
-  if (const auto python = arguments.get("--env"))
-    environment = probe_interpreter(*python, variables);
-  const Diagnosis diagnosis = diagnose(survey_machine(variables), environment);
+  if (const auto python = arguments.get("--env")) environment = probe_interpreter(*python, host);
+  const Diagnosis diagnosis = diagnose(survey_machine(host), environment, host);
   print(Stream::out, arguments.has("--json") ? as_json(diagnosis)
                                              : as_text(diagnosis, uses_colour(Stream::out)));
   return diagnosis.ok() ? 0 : 1;

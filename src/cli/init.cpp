@@ -4,18 +4,18 @@
 #include "cli/commands.h"
 #include "init/first_config.h"
 #include "toolchain/python/interpreter.h"
-#include "toolchain/vendor/cuda.h"
+#include "toolchain/vendor/gpu_vendor.h"
 
 namespace kw {
 namespace {
 
 HostFacts examine_host() {
-  const Variables variables = Variables::inherited();
-  HostFacts host;
-  if (const auto python = find_default_python(variables)) host.python = python->version;
-  if (const auto toolkits = find_cuda_toolkits(variables); !toolkits.empty())
-    host.toolkit = toolkits.front().toolkit;
-  return host;
+  const Host host = Host::own();
+  HostFacts facts;
+  if (const auto python = find_default_python(host)) facts.python = python->version;
+  if (const auto found = gpu_vendor(Vendor::named("cuda")[0]).find(host); !found.empty())
+    facts.toolkit = found.front().toolkit;
+  return facts;
 }
 
 int run_init(const Arguments& arguments) {

@@ -81,7 +81,8 @@ PlanRequest plan_request(const Arguments& arguments) {
   PlanRequest request{.project = arguments.get("project").value_or("."),
                       .config_file = arguments.get("--config").value_or(""),
                       .environments = arguments.all("--env"),
-                      .only = split_list(join(arguments.all("--only"), " "))};
+                      .only = split_list(join(arguments.all("--only"), " ")),
+                      .host = Host::own()};
   for (const Key& key : all_keys()) {
     std::string flag = option_for(key).names;
     std::vector<std::string> texts = arguments.all(flag);

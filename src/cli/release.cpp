@@ -9,7 +9,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/matrix_options.h"
-#include "matrix/record/read_summary.h"
+#include "matrix/record/build_record.h"
 #include "release/links.h"
 #include "release/report.h"
 
@@ -34,6 +34,7 @@ void read_plan(const Arguments& arguments, WheelSetRequest& wheels) {
                                       .file = request.config_file,
                                       .flags = request.flags});
   const Settings& settings = wheels.settings = config.settings();
+  wheels.settings.host = std::make_shared<Host>(request.host);
   const bool has_axes = !settings.python.empty() || !settings.toolkit.empty() ||
                         !settings.cpu_arch.empty() || settings.torch;
   const bool is_asked = arguments.has("--project") || arguments.has("--env") ||

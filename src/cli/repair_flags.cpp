@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "repair/library_search.h"
 
 namespace kw {
 namespace {
@@ -30,7 +29,7 @@ RepairOptions read_analysis_options(const Arguments& arguments) {
   RepairOptions options{.check_isa = !arguments.has("--disable-isa-ext-check"),
                         .exclude = arguments.all("--exclude"),
                         .include = arguments.all("--include"),
-                        .sysroot = arguments.get("--sysroot"),
+                        .search = {.sysroot = arguments.get("--sysroot")},
                         .site_packages = arguments.get("--site-packages")};
   if (options.site_packages && !is_folder(*options.site_packages)) {
     throw Error::usage(format("--site-packages {} is not a folder", *options.site_packages));
@@ -38,9 +37,10 @@ RepairOptions read_analysis_options(const Arguments& arguments) {
   if (arguments.has("--ldpaths")) {
     const std::vector<std::string> folders =
         split_any(arguments.get("--ldpaths").value_or(""), ":");
-    options.system_dirs.emplace(folders.begin(), folders.end());
+    options.search.system_dirs.emplace(folders.begin(), folders.end());
   }
-  options.library_dirs = library_dirs_from_variables(!options.system_dirs && !options.sysroot);
+  options.add_library_dirs(Variables::inherited(),
+                           !options.search.system_dirs && !options.search.sysroot);
   return options;
 }
 
@@ -56,8 +56,8 @@ void add_output_options(Command& command) {
 }
 
 WriteOptions read_output_options(const Arguments& arguments) {
-  WriteOptions options =
-      WriteOptions::for_folder(arguments.get("--wheel-dir").value_or("wheelhouse"));
+  WriteOptions options = WriteOptions::for_folder(
+      arguments.get("--wheel-dir").value_or("wheelhouse"), Variables::inherited());
   for (const std::string& wheel : arguments.all("wheel")) options.inputs.emplace_back(wheel);
   if (const auto text = arguments.get("--jobs")) {
     const std::uint64_t jobs = parse_number(*text).value_or(0);

@@ -13,7 +13,8 @@ InstallTarget read_target(const Arguments& arguments) {
   const std::vector<GpuArch> archs = parse_gpu_list(join(arguments.all("--gpu-arch"), ","));
   if (arguments.has("--gpu-arch") && archs.empty())
     throw Error::usage("--gpu-arch is empty", {}, "name GPUs, such as H100,8.0");
-  InstallTarget target = examine_target(arguments.get("--env").value_or("python3"), archs);
+  InstallTarget target =
+      examine_target(arguments.get("--env").value_or("python3"), archs, Host::own());
   if (const auto text = arguments.get("--driver")) {
     const auto branch = driver_branch(*text);
     if (!branch) {

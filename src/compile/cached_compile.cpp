@@ -28,6 +28,13 @@ struct NeedsRealPaths : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A reason that we gave, or a refusal of the system's, leaves a call uncached. All else is a bug.
+CompileOutcome outcome_of(const std::exception& error) {
+  const bool is_foreseen = dynamic_cast<const Error*>(&error) != nullptr ||
+                           dynamic_cast<const std::system_error*>(&error) != nullptr;
+  return is_foreseen ? CompileOutcome::uncached : CompileOutcome::fault;
+}
+
 // What only decides the preprocessor's output, and may differ where that does not.
 bool is_told_by_text(const Input& input) {
   return starts_with_folder(input.path, stable_python) || input.kind == Input::Kind::twins;
@@ -55,16 +62,16 @@ class CachedCompile {
     const Scratch scratch;
     History history(store_, request_.stable_source_path());
     Runner runner(request_.settings, history, steps_);
-    Workshop workshop{request_, scratch.path(), runner, store_, digests_, request_.variables};
-    workshop.variables.set("TMPDIR", scratch.path());
+    CompileContext context{request_, scratch.path(), runner, store_, digests_, request_.variables};
+    context.variables.set("TMPDIR", scratch.path());
     started.wait_for_tick();
 
-    PythonSharing python(workshop, key_.digest);
+    PythonSharing python(context, key_.digest);
     const Store::Claim claim = claim_compile(python);
     Lookup lookup = look_up(store_, key_.digest, request_, digests_);
     if (!lookup.products && python.reads_python()) adopt(lookup, python, started);
     if (lookup.products) {
-      if (!verify_stored(workshop, python, *lookup.products)) {
+      if (!verify_stored(context, python, *lookup.products)) {
         return {1, CompileOutcome::shared};
       }
       deliver(*lookup.products, lookup.inputs);
@@ -77,7 +84,7 @@ class CachedCompile {
       print_diagnostics(compiled.products);
       return {compiled.exit_code, CompileOutcome::compiled};
     }
-    if (!verify_compiled(workshop, compiled.products)) {
+    if (!verify_compiled(context, compiled.products)) {
       return {1, CompileOutcome::compiled};
     }
     CompileResult result{0, CompileOutcome::compiled,
@@ -86,7 +93,7 @@ class CachedCompile {
     try {
       keep(compiled, python, started);
     } catch (const std::exception& error) {
-      result = {0, CompileOutcome::uncached, error.what()};
+      result = {0, outcome_of(error), error.what()};
     }
     history.save(key_);
     deliver(compiled.products, listed_inputs(request_, compiled.footprint));
@@ -138,7 +145,7 @@ class CachedCompile {
       throw Error("it uses a precompiled header");
     }
     if (!footprint.read_by_assembler && may_have_assembler_read(unit.passes.at(0).text)) {
-      throw Error("it may use the assembler's .include or .incbin");
+      throw Error("it may use the assembler's .incbin or .include");
     }
   }
 
@@ -243,7 +250,7 @@ CompileResult compile_through_cache(const Request& request, Store& store,
     return compile_with_fitting_paths(request, store, steps);
   } catch (const std::exception& error) {
     // Whatever it is, the compiler itself either gets past it or reports it better.
-    return {.reason = error.what()};
+    return {.outcome = outcome_of(error), .reason = error.what()};
   }
 }
 

@@ -2,13 +2,10 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "compile/cached_compile.h"
-#include "compile/drivers/hipcc.h"
 #include "compile/schedule/runner.h"
 #include "compile/words.h"
 
@@ -18,8 +15,8 @@ namespace {
 // Set for the compiler, so that a shim which it starts in turn stands aside.
 constexpr const char* nested_variable = "KERNELWHEEL_CC_NESTED";
 
-Variables compiler_variables(const LauncherSettings& settings, const fs::path& cwd) {
-  Variables variables = Variables::inherited();
+Variables compiler_variables(const LauncherSettings& settings, const fs::path& cwd,
+                             Variables variables) {
   variables.set(nested_variable, "1");
   if (!settings.cell) return variables;
   std::vector<std::string> folders = split(variables.get("PATH").value_or("/usr/bin:/bin"), ':');
@@ -34,14 +31,12 @@ Variables compiler_variables(const LauncherSettings& settings, const fs::path& c
 }
 
 void understand(std::vector<std::string> command, Request& request) {
-  if (request.compiler.path.filename() == "hipcc") {
-    if (auto behind = command_behind_hipcc(command, request.variables); !behind.empty()) {
-      command = std::move(behind);
-      request.compiler = find_compiler(command[0], request.search_path());
-    }
+  if (auto behind = request.driver().command_behind(command, request.variables); !behind.empty()) {
+    command = std::move(behind);
+    request.compiler = find_compiler(command[0], request.search_path());
   }
-  request.invocation = parse_invocation(request.compiler.family,
-                                        {command.begin() + 1, command.end()}, request.variables);
+  request.invocation =
+      request.driver().parse({command.begin() + 1, command.end()}, request.variables);
 }
 
 // A build system's test of the compiler: tiny, never the same twice, and its output is parsed.
@@ -53,27 +48,20 @@ bool is_probe(const Request& request) {
 
 // From here on the call is run as the launcher has understood it, not as it was typed.
 Request adapted(Request request) {
-  request.variables.unset("NVCC_PREPEND_FLAGS");
-  request.variables.unset("NVCC_APPEND_FLAGS");
-  std::vector<Word>& words = request.invocation.words;
-  if (request.settings.cell) {
-    unify_python_flags(request.invocation, request.compiler.family);
-  } else if (request.compiler.family != CompilerFamily::nvcc && uses_colour(Stream::err)) {
-    // The compiler writes to a pipe, and would drop its colours. The user's own option wins.
-    words.insert(words.begin(), {"-fdiagnostics-color=always"});
-  }
+  request.driver().adapt(request);
   return request;
 }
 
 CompileResult run_unchanged(const Request& request, const std::vector<std::string>& command,
-                            Store& store, const std::string& reason, std::vector<StepRun>& steps) {
+                            Store& store, CompileResult result, std::vector<StepRun>& steps) {
   History history(store, request.stable_source_path());
-  const ProcessResult result =
+  const ProcessResult ran =
       Runner(request.settings, history, steps)
           .run("compile", {.argv = command, .variables = request.variables}, unknown_cost);
-  print_verbatim(Stream::out, result.out);
-  print_verbatim(Stream::err, result.err);
-  return {result.exit_code, CompileOutcome::uncached, reason};
+  print_verbatim(Stream::out, ran.out);
+  print_verbatim(Stream::err, ran.err);
+  result.exit_code = ran.exit_code;
+  return result;
 }
 
 // In a build, only the first launcher that meets a fault says so.
@@ -93,7 +81,10 @@ void report(const Request& request, Store& store, const CompileResult& result, d
   const fs::path source = absolute_path(request.cwd / request.source());
   const std::string stable_path = request.view.stable(source.native());
   const bool shared = result.outcome == CompileOutcome::shared;
-  if (result.exit_code != 0) {
+  if (result.outcome == CompileOutcome::fault) {
+    store.count(counter::faults);
+    print_warning(fault_warning(source, result.reason));
+  } else if (result.exit_code != 0) {
     store.count(counter::failures);
   } else if (result.outcome == CompileOutcome::uncached) {
     store.count(counter::uncached + result.reason);
@@ -120,17 +111,17 @@ void report(const Request& request, Store& store, const CompileResult& result, d
 
 }  // namespace
 
-int launch(std::vector<std::string> command) {
+int launch(std::vector<std::string> command, const Variables& variables) {
   const Stopwatch stopwatch;
   if (command.size() > 1 && is_one_of(fs::path(command[0]).filename().native(), "ccache sccache")) {
     command.erase(command.begin());
   }
-  Request request{.settings = current_settings(), .cwd = fs::current_path()};
+  Request request{.settings = current_settings(variables), .cwd = fs::current_path()};
   const auto& cell = request.settings.cell;
-  request.compiler = find_compiler(command[0], own_variable("PATH").value_or("/usr/bin:/bin"));
-  request.variables = compiler_variables(request.settings, request.cwd);
+  request.compiler = find_compiler(command[0], variables.get("PATH").value_or("/usr/bin:/bin"));
+  request.variables = compiler_variables(request.settings, request.cwd, variables);
   command[0] = request.compiler.path;
-  if (own_variable(nested_variable) || (!cell && !request.settings.cache_enabled)) {
+  if (variables.get(nested_variable) || (!cell && !request.settings.cache_enabled)) {
     replace_process(command, request.variables);
   }
   understand(command, request);
@@ -143,10 +134,10 @@ int launch(std::vector<std::string> command) {
   CompileResult result = compile_through_cache(adapted(request), store, steps);
   if (!result.exit_code && !cell) {
     // Nothing schedules it, so it can have the terminal and the signals to itself.
-    report(request, store, {0, CompileOutcome::uncached, result.reason}, 0, {});
+    report(request, store, {0, result.outcome, result.reason}, 0, {});
     replace_process(command, request.variables);
   }
-  if (!result.exit_code) result = run_unchanged(request, command, store, result.reason, steps);
+  if (!result.exit_code) result = run_unchanged(request, command, store, result, steps);
   report(request, store, result, stopwatch.seconds(), steps);
   return result.exit_code.value();
 }

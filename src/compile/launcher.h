@@ -4,10 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "base/variables.h"
+
 namespace kw::cc {
 
 // `command` is the compiler and its arguments. Returns the compiler's exit code. For a call that is
 // no compile, this process becomes the compiler.
-int launch(std::vector<std::string> command);
+int launch(std::vector<std::string> command, const Variables& variables);
 
 }  // namespace kw::cc

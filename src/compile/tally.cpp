@@ -2,7 +2,11 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/error.h"
+#include "base/text.h"
 #include "compile/cache/encoding.h"
 
 namespace kw {
@@ -10,6 +14,9 @@ namespace kw {
 using namespace cc;
 
 namespace {
+
+constexpr std::array<std::string_view, 4> outcome_names = {"compiled", "shared", "uncached",
+                                                           "fault"};
 
 std::uint64_t microseconds(double seconds) {
   return static_cast<std::uint64_t>(seconds * 1e6);
@@ -30,8 +37,26 @@ std::string why_each_python_compiles(const CompiledUnit& unit) {
 }
 
 std::string_view outcome_name(CompileOutcome outcome) {
-  if (outcome == CompileOutcome::shared) return "shared";
-  return outcome == CompileOutcome::compiled ? "compiled" : "uncached";
+  return outcome_names[std::min<std::size_t>(static_cast<std::size_t>(outcome), 3)];
+}
+
+CompileOutcome outcome_named(std::string_view name) {
+  return static_cast<CompileOutcome>(
+      std::find(outcome_names.begin(), outcome_names.end() - 1, name) - outcome_names.begin());
+}
+
+std::string fault_warning(const fs::path& source, const std::string& reason) {
+  return format(
+      "kernelwheel met a fault of its own on {} ({}), and left it to the compiler; please report "
+      "this",
+      source, reason);
+}
+
+void CompileTally::add(CompiledUnit unit) {
+  compiled += unit.outcome == CompileOutcome::compiled ? 1 : 0;
+  shared += unit.outcome == CompileOutcome::shared ? 1 : 0;
+  uncached += unit.outcome == CompileOutcome::uncached ? 1 : 0;
+  units.push_back(std::move(unit));
 }
 
 CompileTally read_tally(const fs::path& folder) {
@@ -48,10 +73,7 @@ CompileTally read_tally(const fs::path& folder) {
         unit.steps.push_back({std::string(record.text()), read_seconds(record),
                               read_seconds(record), record.number()});
       }
-      tally.compiled += unit.outcome == CompileOutcome::compiled ? 1 : 0;
-      tally.shared += unit.outcome == CompileOutcome::shared ? 1 : 0;
-      tally.uncached += unit.outcome == CompileOutcome::uncached ? 1 : 0;
-      tally.units.push_back(unit);
+      tally.add(std::move(unit));
     }
   } catch (const Error&) {
     // The last record is still being written, or the disk filled up.

@@ -1,8 +1,8 @@
 // What became of each compile of one cell's build.
 //
-// The file `tally`, format 1: a text field (record.h) a compile, appended in one write. Each holds
-// a record of source, outcome, reason, microseconds and the number of steps; then for each step its
-// name, start and length in microseconds, and peak bytes.
+// The file `tally`, format 1: a text field (encoding.h) a compile, appended in one write. Each
+// holds a record of source, outcome, reason, microseconds and the number of steps; then for each
+// step its name, start and length in microseconds, and peak bytes.
 #pragma once
 
 #include <cstdint>
@@ -14,10 +14,12 @@
 
 namespace kw {
 
-enum class CompileOutcome : std::uint8_t { compiled, shared, uncached };
+// After a fault in the launcher, the call is run unchanged, as an uncached one is.
+enum class CompileOutcome : std::uint8_t { compiled, shared, uncached, fault };
 
-// "compiled", "shared" or "uncached".
 std::string_view outcome_name(CompileOutcome outcome);
+CompileOutcome outcome_named(std::string_view name);
+std::string fault_warning(const fs::path& source, const std::string& reason);
 
 // One program that a compile ran.
 struct StepRun {
@@ -53,9 +55,11 @@ struct CompileTally {
   unsigned shared = 0;
   unsigned uncached = 0;
   std::vector<CompiledUnit> units;
+
+  void add(CompiledUnit unit);
 };
 
-// `folder` is that of the InjectionRequest. It can be read while the build runs.
+// `folder` is the cell's for the launcher. It can be read while the build runs.
 CompileTally read_tally(const fs::path& folder);
 void add_to_tally(const fs::path& folder, const CompiledUnit& unit);
 

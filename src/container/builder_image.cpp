@@ -1,7 +1,5 @@
 #include "container/builder_image.h"
 
-#include <algorithm>
-
 #include "base/embedded.h"
 #include "base/error.h"
 #include "base/sha256.h"

@@ -36,17 +36,16 @@ bool is_portable(const fs::path& program, CpuArch cpu) {
 
 }  // namespace
 
-fs::path uv_for_container(CpuArch cpu, const fs::path& folder, const Variables& variables,
-                          const Log& log) {
-  const fs::path own = find_uv(variables);
+fs::path uv_for_container(CpuArch cpu, const fs::path& folder, const Host& host, const Log& log) {
+  const fs::path own = find_uv(host);
   if (is_portable(own, cpu)) return fs::canonical(own);
 
-  const Uv uv(own, variables, {}, folder.parent_path(), log);
+  const Uv uv(own, host, {}, folder.parent_path(), log);
   const std::string version = uv.version();
   const fs::path installed = folder / format("uv-{}-{}", version, cpu_arch_name(cpu));
   const FileLock lock = FileLock::acquire(installed.native() + ".lock");
   if (is_executable(installed)) return installed;
-  const auto python = find_default_python(variables);
+  const auto python = find_default_python(host);
   const TempDir scratch(folder);
   try {
     if (!python) throw Error("there is no python3 on PATH to install it with");

@@ -8,7 +8,6 @@ namespace kw {
 
 // This machine's own if that will do. Otherwise the same release is installed in `folder` of the
 // cache folder, once, from the index that `variables` name.
-fs::path uv_for_container(CpuArch cpu, const fs::path& folder, const Variables& variables,
-                          const Log& log);
+fs::path uv_for_container(CpuArch cpu, const fs::path& folder, const Host& host, const Log& log);
 
 }  // namespace kw

@@ -11,8 +11,7 @@ namespace kw {
 namespace {
 
 // With the user's pip settings, from variables and files, in uv's spelling.
-Variables own_variables() {
-  Variables variables = Variables::inherited();
+Variables with_pip_settings(Variables variables) {
   adopt_pip_settings(variables);
   if (pip_forbids_indexes(variables)) variables.set("PIP_NO_INDEX", "1");
   return variables;
@@ -45,8 +44,7 @@ void mount_local_places(const std::string& value, std::vector<Mount>& mounts) {
 }
 
 // A copy, since a mount over the image's own certificates would keep it from updating them.
-void hand_over_files(const Container& container, Variables& variables) {
-  const Variables own = own_variables();
+void hand_over_files(const Container& container, const Variables& own, Variables& variables) {
   const fs::path home = own.get("HOME").value_or("/");
   const fs::path config = own.get("XDG_CONFIG_HOME").value_or(home / ".config");
   const auto first_of = [&](const char* name, std::vector<fs::path> usual) {
@@ -72,12 +70,12 @@ void hand_over_files(const Container& container, Variables& variables) {
 }  // namespace
 
 Variables named_variables(const Settings& settings) {
-  return matching(Variables::inherited(), settings.container.variables);
+  return matching(*settings.host, settings.container.variables);
 }
 
 Variables mirror_variables(const Cell& cell) {
   Variables variables =
-      matching(own_variables(),
+      matching(with_pip_settings(*cell.settings.host),
                {"UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_FIND_LINKS",
                 "UV_EXTRA_INDEX_URL", "UV_INDEX_STRATEGY", "UV_EXCLUDE_NEWER", "PIP_NO_INDEX"});
   const ToolchainSettings& mirrors = cell.settings.toolchains;
@@ -95,8 +93,8 @@ Variables mirror_variables(const Cell& cell) {
   return variables;
 }
 
-Variables network_variables() {
-  return matching(own_variables(),
+Variables network_variables(const Variables& own) {
+  return matching(with_pip_settings(own),
                   {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy",
                    "https_proxy", "all_proxy", "no_proxy", "UV_INDEX_*_USERNAME",
                    "UV_INDEX_*_PASSWORD", "UV_INSECURE_HOST", "UV_HTTP_*", "UV_OFFLINE"});
@@ -104,29 +102,27 @@ Variables network_variables() {
 
 void pass_variables(const Cell& cell, const Container& container, ContainerRun& run) {
   const Variables mirrors = mirror_variables(cell);
-  for (const Variables& kind : {network_variables(), mirrors, named_variables(cell.settings)}) {
+  for (const Variables& kind :
+       {network_variables(*cell.settings.host), mirrors, named_variables(cell.settings)}) {
     for (const auto& [name, value] : kind) run.variables.set(name, value);
   }
   for (const auto& [name, value] : mirrors) mount_local_places(value, run.mounts);
   mount_local_places(cell.settings.toolchains.conda_channel, run.mounts);
-  hand_over_files(container, run.variables);
+  hand_over_files(container, with_pip_settings(*cell.settings.host), run.variables);
 }
 
 std::vector<std::string> secrets_in(const std::string& name, const std::string& value) {
   if (has_secret_name(name)) return split_any(value, "\r\n");
   std::vector<std::string> secrets;
-  for (const std::string& url : split_any(value, " \t\n")) {
-    const std::size_t scheme = url.find("://");
-    if (scheme == std::string::npos) continue;
-    const std::string host = split(url.substr(scheme + 3), '/')[0];
-    if (const std::size_t at = host.rfind('@'); at != std::string::npos) {
-      // The password; or the user, where a token stands alone.
-      const std::vector<std::string> parts = split_any(host.substr(0, at), ":");
-      if (!parts.empty())
-        secrets.insert(secrets.end(), {parts.back(), percent_decoded(parts.back())});
-    }
-    if (const std::size_t query = url.find('?'); query != std::string::npos && url.back() != '?')
-      secrets.push_back(url.substr(query + 1));
+  for (const std::string& word : split_any(value, " \t\n")) {
+    const auto url = Url::parse(word);
+    if (!url) continue;
+    // The user is the secret where a token stands alone.
+    const std::string_view key =
+        url->password().value_or("").empty() ? url->user() : *url->password();
+    if (!key.empty()) secrets.insert(secrets.end(), {std::string(key), percent_decoded(key)});
+    if (const std::size_t query = word.find('?'); query != std::string::npos && word.back() != '?')
+      secrets.push_back(word.substr(query + 1));
   }
   return secrets;
 }

@@ -14,7 +14,7 @@ Variables named_variables(const Settings& settings);
 // Where to download from: the user's indexes and mirrors, as pip, uv, git and scripts read them.
 Variables mirror_variables(const Cell& cell);
 // How to get there: proxies, certificates, logins and time limits.
-Variables network_variables();
+Variables network_variables(const Variables& own);
 
 // Sets the three kinds in `run`, with a copy or a mount of each file that they name.
 void pass_variables(const Cell& cell, const Container& container, ContainerRun& run);

@@ -42,14 +42,13 @@ Variables image_variables(const Cell& cell) {
   Variables variables;
   variables.set("TORCH_VERSION", cell.torch ? cell.torch->str() : "");
   variables.set("TOOLKIT", cell.toolkit.label());
-  variables.set("TOOLKIT_VERSION",
-                cell.toolkit.vendor == Vendor::cpu ? "" : cell.toolkit.version());
+  variables.set("TOOLKIT_VERSION", !cell.toolkit.vendor.is_gpu() ? "" : cell.toolkit.version());
   variables.set("CPU_ARCH", cpu_arch_name(cell.cpu));
   return variables;
 }
 
 Dockerfile::Dockerfile(const Cell& cell)
-    : path_(locate(cell.settings.container.dockerfile)), cpu_(cell.cpu) {
+    : path_(locate(cell.settings.container.dockerfile)), cpu_(cell.cpu), own_(*cell.settings.host) {
   const std::string text = read_file(path_);
   const std::map<std::string, bool> declared = declared_arguments(text);
   Variables facts = image_variables(cell);
@@ -87,14 +86,14 @@ Process Dockerfile::build_command(const ContainerEngine& engine, const std::stri
   if (cpu_ != own_cpu_arch()) words.push_back(platform_option(cpu_));
 
   // Secrets go by name, as other users can read a command line.
-  Variables variables = Variables::inherited();
+  Variables variables = own_;
   for (const auto& [name, value] : arguments_)
     words.push_back(format("--build-arg={}={}", name, value));
   for (const auto& [name, value] : secrets_) {
     variables.set(name, value);
     words.push_back(format("--secret=id={0},env={0}", name));
   }
-  for (const auto& [name, value] : network_variables()) {
+  for (const auto& [name, value] : network_variables(own_)) {
     if (!to_lower(name).ends_with("_proxy")) continue;
     // podman passes these by itself, and docker keeps them out of the history.
     variables.set(name, value);

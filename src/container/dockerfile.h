@@ -32,6 +32,8 @@ class Dockerfile {
   fs::path path_;
   CpuArch cpu_;
   // Only those that it declares.
+  // What the engine is started with.
+  Variables own_;
   Variables arguments_;
   Variables secrets_;
 };

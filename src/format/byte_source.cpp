@@ -1,7 +1,5 @@
 #include "format/byte_source.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/text.h"
 

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "init/cibuildwheel.h"
 #include "init/project_survey.h"
-#include "model/finding.h"
 #include "model/gpu/toolkit_table.h"
 #include "model/gpu/torch_table.h"
 #include "model/plan/plan.h"
@@ -17,10 +16,7 @@ namespace {
 
 template <typename Range>
 std::string list_of(const Range& items) {
-  std::vector<std::string> texts;
-  texts.reserve(items.size());
-  for (const auto& item : items) texts.push_back(item.str());
-  return toml_list(texts);
+  return toml_list(collect(items, [](const auto& item) { return item.str(); }));
 }
 
 Value read_unconfigured_pyproject(const fs::path& folder) {
@@ -83,7 +79,7 @@ std::optional<Toolkit> choose_toolkit(const ProjectSurvey& survey, const HostFac
 
 void choose_archs(ProjectSurvey survey, const Toolkit& toolkit, ConfigDraft& draft) {
   const ToolkitFacts* facts = find_toolkit_facts(toolkit);
-  if (toolkit.vendor == Vendor::cpu || facts == nullptr) return;
+  if (!toolkit.vendor.is_gpu() || facts == nullptr) return;
   std::erase_if(survey.gpu_archs, [&](const GpuArch& arch) { return !facts->compiles_for(arch); });
   if (survey.gpu_archs.empty()) {
     draft.settings.push_back({"gpu-arch", list_of(facts->default_archs),

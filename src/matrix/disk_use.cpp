@@ -32,8 +32,8 @@ class DiskSurvey {
   explicit DiskSurvey(fs::path cache_dir) : cache_dir_(std::move(cache_dir)) {}
 
   // Environments are hard links into the downloads, so those come first.
-  DiskUse run() && {
-    add_downloads();
+  DiskUse run(const Host& host) && {
+    add_downloads(host);
     add_toolchains();
     add_layers();
     add_work_folders();
@@ -58,13 +58,13 @@ class DiskSurvey {
     return use_.pieces.back();
   }
 
-  void add_downloads() {
+  void add_downloads(const Host& host) {
     const fs::path lock = runs_lock(cache_dir_);
     for (const Download& download : list_downloads(cache_dir_)) {
       std::vector<fs::path> paths = download.folders;
       paths.insert(paths.begin(), download.entry);
       add(DiskKind::downloads, format("{} in {}", download.package, download.uv_cache), paths,
-          under_lock(lock, [=] { remove_download(download); }))
+          under_lock(lock, [=] { remove_download(download, host); }))
           .is_orphan = download.folders.empty();
     }
     for (const fs::path& root : work_roots(cache_dir_)) {
@@ -141,8 +141,8 @@ std::uint64_t DiskUse::total() const {
   return std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0});
 }
 
-DiskUse measure_disk_use(const fs::path& cache_dir) {
-  return DiskSurvey(cache_dir).run();
+DiskUse measure_disk_use(const fs::path& cache_dir, const Host& host) {
+  return DiskSurvey(cache_dir).run(host);
 }
 
 }  // namespace kw

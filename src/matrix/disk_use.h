@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/host.h"
 
 namespace kw {
 
@@ -38,6 +39,6 @@ struct DiskUse {
   std::uint64_t total() const;
 };
 
-DiskUse measure_disk_use(const fs::path& cache_dir);
+DiskUse measure_disk_use(const fs::path& cache_dir, const Host& host);
 
 }  // namespace kw

@@ -2,25 +2,25 @@
 
 #include <algorithm>
 
-#include "base/parallel.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "matrix/cell/cell_build.h"
 #include "matrix/report/report.h"
 #include "matrix/report/settings_summary.h"
-#include "matrix/run/container/container_cells.h"
+#include "matrix/run/executor.h"
+#include "matrix/run/job_files.h"
 #include "matrix/work_folder.h"
 
 namespace kw {
 namespace {
 
-// The project is staged, so its own path is free; these folders end up on command lines.
-void require_usable_path(const fs::path& folder, const char* key, const std::vector<Cell>& cells) {
+// The project is staged, so its own path is free; this folder ends up on command lines.
+void require_usable_work_folder(const Order& order) {
+  const fs::path folder = order.settings().work_folder();
   const bool has_torch =
-      std::ranges::any_of(cells, [](const Cell& cell) { return cell.torch.has_value(); });
+      std::ranges::any_of(order.cells, [](const Cell& cell) { return cell.torch.has_value(); });
   const auto refuse = [&](const char* cause) {
     return Error::usage(format("the folder {} cannot be used", folder), cause,
-                        format("choose another with --{}", key));
+                        "choose another with --work-dir");
   };
   if (contains(folder.native(), ":"))
     throw refuse("PATH cannot hold a folder with a colon in its name");
@@ -31,61 +31,112 @@ void require_usable_path(const fs::path& folder, const char* key, const std::vec
   }
 }
 
-}  // namespace
+bool is_contained(const Cell& cell) {
+  return cell.settings.container.is_wanted();
+}
 
-std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force,
-                                     const OuterRun* outer) {
-  // A container's run has only what the run outside has printed already.
-  if (!own_variable("KERNELWHEEL_CONTAINER_IMAGE"))
-    print(Stream::err, summarise_settings(planned.config(), planned.plan().cells));
-  const Settings& settings = planned.config().settings();
-  std::vector<LeftOut> skipped;
+bool is_for_slurm(const Order& order) {
+  return order.settings().cluster.executor == ClusterSettings::Executor::slurm;
+}
+
+std::vector<std::unique_ptr<Executor>> choose_executors(const Run& run) {
+  std::vector<std::unique_ptr<Executor>> executors;
+  if (is_for_slurm(run.order)) {
+    executors.push_back(slurm_executor(run, run.order.cells));
+    return executors;
+  }
   std::vector<Cell> here;
   std::vector<Cell> contained;
-  for (const Cell& cell : planned.plan().cells)
-    (cell.settings.container.is_wanted() ? contained : here).push_back(cell);
-  ContainerCells containers(contained, planned.is_sdist() ? fs::current_path() : planned.origin());
-  require_usable_path(settings.work_folder(), "work-dir", planned.plan().cells);
+  for (const Cell& cell : run.order.cells) (is_contained(cell) ? contained : here).push_back(cell);
+  executors.push_back(container_executor(run, contained));
+  executors.insert(executors.begin(), local_executor(run, here));
+  return executors;
+}
 
-  const WorkFolder work(
-      settings, outer != nullptr ? outer->snapshot.origin : fs::canonical(planned.origin()));
-  std::optional<Scratch> snapshot_folder;
-  const Snapshot source =
-      outer != nullptr
-          ? outer->snapshot
-          : Snapshot::take(planned, snapshot_folder.emplace(work.path()).path(), {work.path()});
-  Staging staging(source, settings, here.size(), work.path());
-
-  std::vector<EquippedCell> cells;
-  if (!here.empty()) cells = equip_cells(here, skipped);
-  print(Stream::err, plan_remarks(planned.plan()));
-  for (const LeftOut& cell : skipped)
-    print(Stream::err, format("{}: skipped, as {}\n", cell.cell, cell.reason));
-
-  const unsigned jobs = settings.jobs > 0 ? settings.jobs : cpu_count();
-  const std::size_t count = cells.size() + contained.size();
-  Progress progress(count, outer != nullptr ? outer->listener : nullptr);
-  const Run run{planned,     source, staging, settings.cache_folder(),
-                work.path(), jobs,   force,   progress};
-  containers.begin(run);
-  std::vector<CellResult> results(count);
+std::vector<CellResult> execute(const Run& run, ProgressListener* listener) {
+  const std::vector<std::unique_ptr<Executor>> executors = choose_executors(run);
+  std::vector<std::pair<Executor*, std::size_t>> tasks;
+  std::vector<CellResult> skipped;
+  for (const auto& executor : executors) {
+    for (std::size_t i = 0; i < executor->task_count(); ++i) tasks.emplace_back(executor.get(), i);
+    std::ranges::move(executor->skipped(), std::back_inserter(skipped));
+  }
+  for (const CellResult& result : skipped)
+    print(Stream::err, format("{}: skipped, as {}\n", result.cell, result.error->what()));
+  Progress progress(is_for_slurm(run.order) ? run.order.cells.size() : tasks.size(), listener);
   // More cells than jobs, since a cell mostly waits for compiles that another has begun. The
   // launcher keeps the compiles themselves within `jobs`.
-  parallel_for(count, std::min(2 * jobs, 8U), [&](std::size_t i) {
-    results[i] = i < cells.size() ? build_cell(run, cells[i])
-                                  : containers.build(run, containers.cells()[i - cells.size()]);
-    progress.end_cell(results[i]);
-  });
+  parallel_for(tasks.size(), std::min(2 * run.jobs(), 8U),
+               [&](std::size_t i) { tasks[i].first->build(tasks[i].second, progress); });
+
+  std::vector<CellResult> results = progress.take_results();
   std::ranges::stable_sort(results, {}, [&](const CellResult& result) {
-    return std::ranges::find(planned.plan().cells, result.cell, &Cell::name);
+    return std::ranges::find(run.order.cells, result.cell, &Cell::name);
   });
-  for (const LeftOut& cell : skipped) {
-    results.push_back({.cell = cell.cell,
-                       .status = CellResult::Status::skipped,
-                       .folder = settings.out / cell.cell,
-                       .error = Error(cell.reason)});
+  for (const CellResult& result : skipped) {
+    if (listener != nullptr) listener->ended(result);
+    results.push_back(result);
   }
+  for (CellResult& result : results) result.folder = run.order.settings().out / result.cell;
   return results;
+}
+
+void require_some_cell(const std::vector<CellResult>& results) {
+  const auto is_skipped = [](const CellResult& one) {
+    return one.status == CellResult::Status::skipped;
+  };
+  if (!std::ranges::all_of(results, is_skipped)) return;
+  for (const CellResult& result : results) {
+    if (result.error->kind() == Error::Kind::missing_python) continue;
+    throw Error::usage("there is no cell to build",
+                       format("{}, which the plan lacks", result.error->what()),
+                       "name that cell's Python, torch, toolkit and CPU");
+  }
+  throw Error("there is no cell to build", "none of the Pythons is installed",
+              "install one of them");
+}
+
+}  // namespace
+
+std::vector<CellResult> build_matrix(const PlannedProject& planned, const Plan& plan, bool force) {
+  Run run{.order = {planned.project(), planned.config(), plan.cells, force,
+                    planned.is_sdist() ? fs::current_path() : planned.origin()}};
+  print(Stream::err, summarise_settings(planned.config(), plan.cells) + plan_remarks(plan));
+  std::optional<WorkFolder> work;
+  if (is_for_slurm(run.order)) {
+    run.work_dir = run.order.settings().out / ".slurm";
+  } else {
+    require_usable_work_folder(run.order);
+    run.work_dir = work.emplace(run.order.settings(), fs::canonical(planned.origin())).path();
+  }
+  const Scratch snapshot_folder(run.work_dir);
+  run.order.source = Snapshot::take(planned, snapshot_folder.path(), {run.work_dir});
+  run.order.project.config_file = planned.save_config(run.order.source.folder / "config");
+  std::vector<CellResult> results = execute(run, nullptr);
+  // An image without a cell's Python is no fault of this machine's.
+  if (std::ranges::none_of(plan.cells, is_contained)) require_some_cell(results);
+  return results;
+}
+
+std::vector<CellResult> build_job(const fs::path& stem, const Host& host) {
+  const std::vector<std::string> names = read_job_cells(stem);
+  JobEventWriter events(stem);
+  try {
+    Run run{.order = Order::take_from(host)};
+    std::erase_if(run.order.cells,
+                  [&](const Cell& cell) { return std::ranges::count(names, cell.name()) == 0; });
+    // Many clusters give each job a TMPDIR of its own.
+    if (const auto temp = host.get("TMPDIR");
+        temp && host.get("SLURM_ARRAY_TASK_ID") && !run.order.config.has_flag("temp-dir"))
+      run.order = run.order.changed({{.text = *temp, .key = "temp-dir", .origin = "TMPDIR"}});
+    require_usable_work_folder(run.order);
+    const WorkFolder work(run.order.settings(), run.order.source.origin);
+    run.work_dir = work.path();
+    return execute(run, &events);
+  } catch (const Error& error) {
+    events.refused(error);
+    throw;
+  }
 }
 
 }  // namespace kw

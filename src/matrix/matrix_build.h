@@ -1,23 +1,17 @@
-// Builds every cell of a plan, several at a time.
+// Builds every cell of a plan, several at a time. A failed cell neither stops nor touches the
+// others.
 #pragma once
 
 #include <vector>
 
 #include "matrix/cell/cell_result.h"
 #include "matrix/planned_project.h"
-#include "matrix/report/progress.h"
-#include "matrix/source/snapshot.h"
 
 namespace kw {
 
-// For a job of another run: that run's snapshot, and who follows the job.
-struct OuterRun {
-  Snapshot snapshot;
-  ProgressListener* listener = nullptr;
-};
-
-// Throws only before any cell has started. A failed cell neither stops nor touches the others.
-std::vector<CellResult> build_matrix(const PlannedProject& planned, bool force,
-                                     const OuterRun* outer = nullptr);
+// `plan` is the project's, or a part of it. Throws only if no cell was started.
+std::vector<CellResult> build_matrix(const PlannedProject& planned, const Plan& plan, bool force);
+// The part of another run's order that `stem` names (job_files.h), in a container or on a node.
+std::vector<CellResult> build_job(const fs::path& stem, const Host& host);
 
 }  // namespace kw

@@ -7,15 +7,15 @@
 #include "matrix/source/sdist.h"
 #include "toolchain/python/interpreter.h"
 #include "toolchain/python/torch_installation.h"
-#include "toolchain/vendor/vendor.h"
+#include "toolchain/vendor/gpu_vendor.h"
 
 namespace kw {
 namespace {
 
-GivenEnvironment examine_environment(const std::string& python) {
+GivenEnvironment examine_environment(const std::string& python, const Host& host) {
   Interpreter interpreter;
   try {
-    interpreter = probe_interpreter(python, Variables::inherited());
+    interpreter = probe_interpreter(python, host);
   } catch (const Error& error) {
     throw Error::usage(format("--env {} cannot be used", python), error.summary(),
                        "name the python of an environment, such as .venv/bin/python");
@@ -29,17 +29,17 @@ GivenEnvironment examine_environment(const std::string& python) {
 }
 
 HostFacts examine_host(const Settings& settings, const std::vector<std::string>& environments) {
-  HostFacts host;
+  HostFacts facts;
   for (const std::string& python : environments)
-    host.environments.push_back(examine_environment(python));
-  const Variables variables = configured_variables(settings);
+    facts.environments.push_back(examine_environment(python, *settings.host));
+  const Host host = configured_host(settings);
   if (settings.python.empty() && environments.empty()) {
-    if (const auto python = find_default_python(variables)) host.python = python->version;
+    if (const auto python = find_default_python(host)) facts.python = python->version;
   }
   if (settings.toolkit.empty()) {
-    if (const auto toolkit = find_default_toolkit(variables)) host.toolkit = toolkit->toolkit;
+    if (const auto toolkit = find_default_toolkit(host)) facts.toolkit = toolkit->toolkit;
   }
-  return host;
+  return facts;
 }
 
 void require_own_version(const Project& project) {
@@ -55,21 +55,6 @@ void require_own_version(const Project& project) {
 
 PlannedProject::PlannedProject(const PlanRequest& request)
     : origin_(absolute_path(request.project)) {
-  if (request.saved_inputs.empty()) {
-    read_original(request);
-  } else {
-    read_saved(request);
-  }
-  require_own_version(project_);
-  plan_ = make_plan(config_, project_, examine_host(config_.settings(), request.environments),
-                    request.only);
-}
-
-void PlannedProject::note_input(const fs::path& name, const fs::path& file) {
-  inputs_.push_back({name, file, file_identity(file)});
-}
-
-void PlannedProject::read_original(const PlanRequest& request) {
   fs::path folder = origin_;
   if (is_file(origin_) && (origin_.extension() == ".toml" || origin_.filename() == "setup.py")) {
     throw Error::usage(format("{} is a file of a project", request.project), {},
@@ -83,18 +68,20 @@ void PlannedProject::read_original(const PlanRequest& request) {
                        "name a folder or an sdist");
   }
   const fs::path& file = request.config_file;
-  for (const char* name : {"pyproject.toml", "kernelwheel.toml"})
-    note_input(fs::path("source") / name, folder / name);
-  if (!file.empty()) note_input("config" / file.filename(), file);
+  const auto note_input = [&](const fs::path& input) {
+    inputs_.emplace(input, file_identity(input));
+  };
+  for (const char* name : {"pyproject.toml", "kernelwheel.toml"}) note_input(folder / name);
+  if (!file.empty()) note_input(file);
   config_ = Config::load({.project = folder,
                           .relative_to = is_sdist_ && file.empty() ? fs::current_path() : "",
                           .file = file,
-                          .variables = Variables::inherited(),
+                          .host = request.host,
                           .flags = request.flags});
   const OverlaySettings& overlay = config_.settings().overlay;
   for (const char* name : {"pyproject.toml", "setup.py", "CMakeLists.txt"}) {
     const bool is_overlaid = !overlay.folder.empty() && is_file(overlay.folder / name);
-    note_input(fs::path("project") / name, (is_overlaid ? overlay.folder : folder) / name);
+    note_input((is_overlaid ? overlay.folder : folder) / name);
   }
   try {
     project_ = load_overlaid_project(folder, overlay);
@@ -104,39 +91,21 @@ void PlannedProject::read_original(const PlanRequest& request) {
     throw error.replacing(folder.native(), request.project.native());
   }
   if (!file.empty()) project_.config_file = absolute_path(file);
+  require_own_version(project_);
+  plan_ = make_plan(config_, project_, examine_host(config_.settings(), request.environments),
+                    request.only);
 }
 
-void PlannedProject::read_saved(const PlanRequest& request) {
-  const fs::path& saved = request.saved_inputs;
-  is_sdist_ = is_file(saved / "sdist");
-  fs::path file = request.config_file;
-  fs::path start = is_sdist_ ? fs::current_path() : origin_;
-  if (!file.empty()) start = absolute_path(file).parent_path();
-  if (!file.empty() && !request.has_own_config) file = saved / "config" / file.filename();
-  config_ = Config::load({.project = saved / "source",
-                          .relative_to = start,
-                          .file = file,
-                          .variables = Variables::inherited(),
-                          .flags = request.flags});
-  // With a build command, it need not be a Python project.
-  if (is_file(saved / "project/pyproject.toml") || is_file(saved / "project/setup.py"))
-    project_ = Project::load(saved / "project");
-  project_.config_file = file;
-}
-
-void PlannedProject::save_inputs(const fs::path& folder) const {
-  for (const Input& input : inputs_) {
-    if (is_file(input.file)) write_file(folder / input.name, read_file(input.file));
-    if (file_identity(input.file) == input.identity) continue;
-    throw Error(format("{} changed as the run began", input.file),
+fs::path PlannedProject::save_config(const fs::path& folder) const {
+  const fs::path& config = project_.config_file;
+  fs::path copy = config.empty() ? config : folder / config.filename();
+  if (!copy.empty()) write_file(copy, read_file(config));
+  for (const auto& [file, identity] : inputs_) {
+    if (file_identity(file) == identity) continue;
+    throw Error(format("{} changed as the run began", file),
                 "the plan was made from its earlier text", "build again");
   }
-  if (is_sdist_) write_file(folder / "sdist", "");
-}
-
-fs::path PlannedProject::saved_config(const fs::path& folder) const {
-  const fs::path& file = project_.config_file;
-  return file.empty() || inputs_.empty() ? file : folder / "config" / file.filename();
+  return copy;
 }
 
 }  // namespace kw

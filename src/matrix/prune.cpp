@@ -46,14 +46,14 @@ const char* name_of(DiskKind kind) {
 }  // namespace
 
 PruneResult prune(const PruneRequest& request) {
-  DiskUse use = measure_disk_use(request.cache_dir);
+  DiskUse use = measure_disk_use(request.cache_dir, request.host);
   PruneResult result{.size_before = use.total()};
   // A file stays while another piece has a name for it, so one round may free too little.
   for (std::set<std::string> tried;;) {
     const std::size_t before = result.removed.size();
     result.size_after = remove_due(request, std::move(use), tried, result);
     if (request.dry_run || result.removed.size() == before) return result;
-    use = measure_disk_use(request.cache_dir);
+    use = measure_disk_use(request.cache_dir, request.host);
   }
 }
 

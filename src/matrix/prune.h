@@ -11,6 +11,7 @@ namespace kw {
 
 struct PruneRequest {
   fs::path cache_dir;
+  Host host;
   // In seconds.
   std::optional<double> older_than;
   std::optional<std::uint64_t> max_size;

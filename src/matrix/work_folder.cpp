@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/sha256.h"
 #include "base/text.h"
-#include "base/variables.h"
 
 namespace kw {
 namespace {
@@ -42,7 +41,7 @@ WorkFolder::WorkFolder(const Settings& settings, const fs::path& origin)
       in_use_(FileLock::acquire(path_ / lock_name, FileLock::Kind::shared)) {
   keep_written(path_ / marker_name, format("1\n{}", origin));
   // The run outside has done the rest, and a container sees no other project.
-  if (own_variable("KERNELWHEEL_CONTAINER_IMAGE")) return;
+  if (settings.host->get("KERNELWHEEL_CONTAINER_IMAGE")) return;
   remove_work_of_vanished_projects(path_.parent_path());
   const fs::path cache_dir = settings.cache_folder();
   try {

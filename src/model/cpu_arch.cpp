@@ -3,8 +3,8 @@
 #include <elf.h>
 
 #include "base/error.h"
+#include "base/program.h"
 #include "base/text.h"
-#include "base/variables.h"
 
 namespace kw {
 
@@ -35,8 +35,7 @@ std::uint16_t elf_machine(CpuArch cpu) {
 }
 
 CpuArch own_cpu_arch() {
-  // In an emulated container, this program is the only one that is not of the image's CPU.
-  if (const auto cpu = own_variable("KERNELWHEEL_CONTAINER_CPU")) return parse_cpu_arch(*cpu);
+  if (const auto cpu = container_cpu()) return parse_cpu_arch(*cpu);
 #ifdef __aarch64__
   return CpuArch::aarch64;
 #else

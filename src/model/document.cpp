@@ -148,7 +148,10 @@ std::vector<std::string> Value::words() const {
 }
 
 Error Value::error(const std::string& message, std::string cause, std::string hint) const {
-  return Error::usage(format("{}: {}", origin, message), std::move(cause), std::move(hint));
+  // An item of a flag has no origin of its own.
+  if (origin.empty()) return Error::usage(message, std::move(cause), std::move(hint));
+  return Error::usage(format("{}: {}", origin, message), std::move(cause), std::move(hint))
+      .as(Error::Kind::of_value);
 }
 
 Error Value::unknown_key(const std::vector<std::string>& known) const {

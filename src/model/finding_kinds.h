@@ -52,7 +52,8 @@ inline constexpr auto finding_kinds = std::to_array<FindingKind>({
      "Device code is in a form that kernelwheel cannot read.",
      "test the wheel on the GPUs that it is meant for"},
     {"GPUs", "gpu-support-unknown", Severity::error,
-     "Whether a GPU that was asked for is served cannot be told. A warning for MUSA and for loose "
+     "Whether a GPU that was asked for is served cannot be told. A warning for a format that is "
+     "not known and for loose "
      "files, which are never read.",
      "test the wheel on that GPU, then ignore this code"},
     {"GPUs", "gpu-code-loose", Severity::note,

@@ -1,7 +1,5 @@
 #include "model/toml_text.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 
 namespace kw {
@@ -17,9 +15,7 @@ std::string toml_string(std::string_view text) {
 }
 
 std::string toml_list(const std::vector<std::string>& texts) {
-  std::vector<std::string> items(texts.size());
-  std::ranges::transform(texts, items.begin(), toml_string);
-  return format("[{}]", join(items, ", "));
+  return format("[{}]", join(collect(texts, toml_string), ", "));
 }
 
 std::string toml_table(const std::map<std::string, std::string>& values) {

@@ -41,10 +41,10 @@ void judge_torch(const ReleasedWheel& wheel, const InstallTarget& target, Fit& f
         !requirement.specifiers.contains(*target.torch))
       fit.objections.push_back(format("it requires {}", requirement));
   }
-  // MUSA comes as a plug-in to a torch for the CPU.
   const auto& toolkit = wheel.stack.toolkit;
   const bool uses_torch = own || wheel.built_with_torch || !wheel.torch_requirements.empty();
-  if (!uses_torch || !toolkit || toolkit->vendor == Vendor::cpu || toolkit->vendor == Vendor::musa)
+  if (!uses_torch || !toolkit || !toolkit->vendor.is_gpu() ||
+      !toolkit->vendor->torch_plugin.empty())
     return;
   const std::string differs = format("it is for {}, but torch is built for {}",
                                      wheel.toolkit_title(), target.torch_toolkit.title());
@@ -80,14 +80,14 @@ GpuSupport support_on(const ReleasedWheel& wheel, const Gpu& gpu) {
 // Returns the driver branch that its code needs there.
 unsigned judge_gpu(const ReleasedWheel& wheel, const Gpu& gpu, Fit& fit) {
   const auto& toolkit = wheel.stack.toolkit;
-  if (toolkit && toolkit->vendor != Vendor::cpu && !gpu.arch.belongs_to(toolkit->vendor)) {
+  if (toolkit && toolkit->vendor.is_gpu() && !gpu.arch.belongs_to(toolkit->vendor)) {
     fit.objections.push_back(
         format("it is for {}, which {} cannot run", wheel.toolkit_title(), gpu.title()));
     return 0;
   }
   if (wheel.lacks_kernels()) {
     fit.objections.push_back(format("it holds no kernels for {}", gpu.title()));
-  } else if (wheel.gpus.empty() && toolkit && toolkit->vendor != Vendor::cpu) {
+  } else if (wheel.gpus.empty() && toolkit && toolkit->vendor.is_gpu()) {
     fit.support = Support::unknown;
     fit.warnings.push_back(
         format("it holds no kernels, so it is unknown whether it runs on {}", gpu.title()));
@@ -96,8 +96,7 @@ unsigned judge_gpu(const ReleasedWheel& wheel, const Gpu& gpu, Fit& fit) {
   const GpuSupport verdict = support_on(wheel, gpu);
   fit.support = std::max(fit.support, verdict.support);
   if (verdict.support == Support::none) {
-    std::vector<std::string> targets(wheel.sizes.size());
-    std::ranges::transform(wheel.sizes, targets.begin(), &TargetSize::target);
+    std::vector<std::string> targets = collect(wheel.sizes, &TargetSize::target);
     fit.objections.push_back(
         format("it has no code for {}, only {}", gpu.title(), join(targets, ", ")));
   } else if (verdict.support == Support::jit) {
@@ -130,7 +129,7 @@ Fit judge_fit(const ReleasedWheel& wheel, const InstallTarget& target) {
   Fit fit;
   judge_torch(wheel, target, fit);
   const auto& toolkit = wheel.stack.toolkit;
-  const bool is_cuda = toolkit && toolkit->vendor == Vendor::cuda;
+  const bool is_cuda = toolkit && toolkit->vendor.is_cuda();
   unsigned driver = is_cuda ? driver_for_cuda(toolkit->major).value_or(0) : 0;
   // A machine may have another vendor's GPU beside the one that counts, such as a CPU's own.
   std::vector<Gpu> gpus = target.gpus;

@@ -137,9 +137,8 @@ std::optional<IndexState> read_index_state(const fs::path& folder) {
 }
 
 std::string format_index_state(const IndexState& state) {
-  std::vector<std::string> lines;
-  lines.reserve(state.wheels.size());
-  for (const ReleasedWheel& wheel : state.wheels) lines.push_back(compact_json(wheel_json(wheel)));
+  std::vector<std::string> lines = collect(
+      state.wheels, [](const ReleasedWheel& wheel) { return compact_json(wheel_json(wheel)); });
   return format("{{\"schema\":{},\"url\":{},\"wheels\":[\n{}\n]}}\n", schema_number,
                 compact_json(or_null(state.url)), join(lines, ",\n"));
 }

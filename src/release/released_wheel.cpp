@@ -73,8 +73,7 @@ std::optional<Version> ReleasedWheel::oldest_glibc(CpuArch cpu) const {
 }
 
 bool ReleasedWheel::lacks_kernels() const {
-  return stack.toolkit && stack.toolkit->vendor != Vendor::cpu && gpus.empty() &&
-         !may_have_other_kernels;
+  return stack.toolkit && stack.toolkit->vendor.is_gpu() && gpus.empty() && !may_have_other_kernels;
 }
 
 std::string ReleasedWheel::toolkit_title() const {

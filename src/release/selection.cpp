@@ -60,7 +60,7 @@ Contender judge_offer(Wheels wheels, const InstallTarget& target) {
 }
 
 bool is_for_gpu(const ReleasedWheel& wheel) {
-  return wheel.stack.toolkit ? wheel.stack.toolkit->vendor != Vendor::cpu : !wheel.gpus.empty();
+  return wheel.stack.toolkit ? wheel.stack.toolkit->vendor.is_gpu() : !wheel.gpus.empty();
 }
 
 // The greater is the better.
@@ -68,12 +68,12 @@ auto merit(const Contender& contender, const InstallTarget& target) {
   const ReleasedWheel& wheel = *contender.wheel;
   const Toolkit toolkit = wheel.stack.toolkit.value_or(Toolkit());
   const Toolkit& torch = target.torch_toolkit;
-  const bool wants_gpu = !target.gpus.empty() || torch.vendor != Vendor::cpu;
+  const bool wants_gpu = !target.gpus.empty() || torch.vendor.is_gpu();
   return std::tuple(is_for_gpu(wheel) == wants_gpu, contender.fit.support <= Support::jit,
                     !wheel.version.is_prerelease(), wheel.version.without_local(),
                     toolkit.same_major(torch), -static_cast<int>(contender.fit.support),
-                    toolkit == torch, toolkit <= torch, wheel.stack.torch,
-                    toolkit.vendor == Vendor::cuda, toolkit);
+                    toolkit == torch, toolkit <= torch, wheel.stack.torch, toolkit.vendor.is_cuda(),
+                    toolkit);
 }
 
 void add_warnings(const InstallTarget& target, Selection& selection) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/process.h"
 #include "base/text.h"
 #include "check/stack_claims.h"
 #include "toolchain/doctor/machine.h"
@@ -18,8 +17,8 @@ void add_gpu(const GpuArch& arch, InstallTarget& target) {
 
 }  // namespace
 
-std::optional<Version> glibc_of(const Interpreter& python) {
-  const ProcessResult result = run_process(
+std::optional<Version> glibc_of(const Interpreter& python, const Host& host) {
+  const ProcessResult result = host.run(
       {.argv = {python.executable, "-ISc", "import os; print(os.confstr('CS_GNU_LIBC_VERSION'))"}});
   std::string_view text = trim(result.out);
   return consume(text, "glibc ") ? Version::try_parse(text) : std::nullopt;
@@ -36,23 +35,24 @@ std::string InstallTarget::describe() const {
   return join(facts, ", ");
 }
 
-InstallTarget examine_target(const fs::path& python, const std::vector<GpuArch>& gpu_archs) {
-  const Variables variables = Variables::inherited();
-  InstallTarget target{.python = probe_interpreter(python, variables)};
+InstallTarget examine_target(const fs::path& python, const std::vector<GpuArch>& gpu_archs,
+                             const Host& host) {
+  InstallTarget target{.python = probe_interpreter(python, host)};
   target.cpu = try_parse_cpu_arch(target.python.markers.at("platform_machine"));
-  target.glibc = glibc_of(target.python);
+  target.glibc = glibc_of(target.python, host);
   const InstalledPackages packages = list_packages(target.python.import_path);
   target.has_pip = packages.contains("pip");
   if (const auto torch = find_torch(packages)) {
     target.torch = torch->version;
-    // Hygon's torch calls itself HIP inside, and names its DTK only in its label.
+    // A fork's torch names the fork only in its label.
     const auto labelled = read_label(torch->version.str()).toolkit;
-    target.torch_toolkit = labelled && labelled->vendor == Vendor::dtk ? *labelled : torch->toolkit;
+    target.torch_toolkit =
+        labelled && !labelled->vendor->fork_of.empty() ? *labelled : torch->toolkit;
   }
   for (const GpuArch& arch : gpu_archs) add_gpu(arch, target);
   if (!gpu_archs.empty()) return target;
 
-  const Machine machine = survey_gpus(variables);
+  const Machine machine = survey_gpus(host);
   for (const FoundGpu& gpu : machine.gpus) {
     if (!gpu.arch) {
       throw Error(format("the driver does not tell the architecture of {}", gpu.name), {},

@@ -30,10 +30,11 @@ struct InstallTarget {
 };
 
 // With this machine's GPUs and driver, unless `gpu_archs` names others.
-InstallTarget examine_target(const fs::path& python, const std::vector<GpuArch>& gpu_archs);
+InstallTarget examine_target(const fs::path& python, const std::vector<GpuArch>& gpu_archs,
+                             const Host& host);
 
 // As pip asks it: this program is static, and has a C library of its own. Nothing for musl.
-std::optional<Version> glibc_of(const Interpreter& python);
+std::optional<Version> glibc_of(const Interpreter& python, const Host& host);
 
 // 580 for "580.65.06"; nothing for what is not such a version.
 std::optional<unsigned> driver_branch(std::string_view version);

@@ -53,7 +53,7 @@ Findings doubts_about(const Candidate& candidate) {
   }
   const ReleasedWheel& wheel = candidate.wheel;
   const auto& toolkit = wheel.stack.toolkit;
-  if (!wheel.stack.torch || !toolkit || toolkit->vendor == Vendor::cpu) return doubts;
+  if (!wheel.stack.torch || !toolkit || !toolkit->vendor.is_gpu()) return doubts;
   const TorchRelease* torch = find_torch_release(*wheel.stack.torch);
   if (torch == nullptr) return doubts;
   for (const auto& [cpu, served] : torch->on_pypi) {
@@ -98,8 +98,9 @@ std::vector<fs::path> stage_twins(const std::vector<const Candidate*>& chosen,
   std::vector<fs::path> twins;
   for (const Candidate* candidate : chosen) {
     CheckRequest check = candidate->check;
-    check.wheel =
-        retag_wheel(candidate->path, "", WriteOptions::for_folder(publication.scratch())).output;
+    check.wheel = retag_wheel(candidate->path, "",
+                              WriteOptions::for_folder(publication.scratch(), check.variables))
+                      .output;
     check.settings.pypi = true;
     check.pypi_size_limit = size_limit.value_or(check.pypi_size_limit);
     for (const Finding& finding : check_wheel(check).findings) {

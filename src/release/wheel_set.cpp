@@ -77,7 +77,8 @@ void identify(Candidate& candidate, const std::vector<Cell>& cells) {
 // Finds its cells, and with them what `check` should hold it to.
 void place(Candidate& candidate, const WheelSetRequest& request) {
   const ReleasedWheel& wheel = candidate.wheel;
-  CheckRequest& check = candidate.check = {.wheel = candidate.path};
+  CheckRequest& check =
+      candidate.check = {.wheel = candidate.path, .variables = *request.settings.host};
   const Cell* first = nullptr;
   for (const Cell& cell : request.cells) {
     if (cell.variant() != wheel.variant || !wheel.serves(cell.python) || !wheel.serves(cell.cpu))
@@ -156,7 +157,7 @@ void inspect(Candidate& candidate) {
   }
   if (candidate.build) return;
   if (!wheel.stack.toolkit && report.cuda_major) {
-    wheel.stack.toolkit = Toolkit{Vendor::cuda, *report.cuda_major};
+    wheel.stack.toolkit = Toolkit{Vendor::named("cuda")[0], *report.cuda_major};
     wheel.stack.names_only_major = true;
   }
   if (!wheel.stack.torch) wheel.stack.torch = pinned_torch(wheel.torch_requirements);

@@ -86,7 +86,7 @@ void apply_plan(const Wheel& wheel, const Analysis& analysis, const RepairPlan& 
   }
   for (const std::string& member : plan.dropped_members) draft.remove(member);
   if (std::ranges::any_of(patches, [](const Patch& patch) { return patch.file != nullptr; })) {
-    add_sbom(wheel, plan, fs::canonical(options.sysroot.value_or("/")), draft);
+    add_sbom(wheel, plan, fs::canonical(options.search.sysroot.value_or("/")), draft);
   }
   if (options.update_tags) draft.set_platform_tags(plan.platform_tags);
 }

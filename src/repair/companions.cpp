@@ -45,7 +45,7 @@ std::vector<Companion> find_companions(const std::string& opener, const OpenedNa
       const std::string name = path.filename();
       if (!matches_any(globs, name) || std::ranges::count(companions, name, &Companion::name) != 0)
         continue;
-      const auto found = search.find_in({folder}, name);
+      const auto found = search.find_in({&folder, 1}, name);
       if (!found) continue;
       Companion companion{name, *found, read_elf(FileSource(found->file)), is_kin(opener, name)};
       const auto same = std::ranges::find(companions, found->file,

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "format/elf/opened_names.h"
-#include "repair/library_search.h"
+#include "loader/library_search.h"
 
 namespace kw {
 

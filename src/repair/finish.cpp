@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "model/python/version.h"
-#include "repair/library_search.h"
 #include "repair/repair.h"
 
 namespace kw {
@@ -17,32 +16,20 @@ std::optional<std::string> merged_label(const FinishRequest& request) {
   return contains("." + own + ".", "." + label + ".") ? own : own + "." + label;
 }
 
-RepairOptions repair_options(const FinishRequest& request) {
-  RepairOptions options{.platform = request.platform,
-                        .only_platform = true,
-                        .check_isa = false,
-                        .exclude = request.exclude,
-                        .include = request.include,
-                        .implied_include = request.implied_include,
-                        .library_dirs = request.library_dirs,
-                        .sysroot = request.sysroot,
-                        .site_packages = request.site_packages};
-  for (fs::path& folder : library_dirs_from_variables(/*for_this_system=*/true)) {
-    options.library_dirs.push_back(std::move(folder));
-  }
-  return options;
-}
-
 }  // namespace
 
 FinishedWheel finish_wheel(const FinishRequest& request) {
-  WriteOptions output = WriteOptions::for_folder(request.out_dir);
+  WriteOptions output = WriteOptions::for_folder(request.out_dir, request.variables);
   // A backend dates members by the clock, so no two builds would be alike. ZIP's dates begin here.
   constexpr std::uint64_t start_of_1980 = 315'532'800;
   if (!output.time) output.time = start_of_1980;
+  RepairOptions options = request.options;
+  options.only_platform = true;
+  options.check_isa = false;
+  options.add_library_dirs(request.variables, /*for_this_system=*/true);
   const RepairReport report = request.repair
                                   ? repair_wheel({.wheel = request.wheel,
-                                                  .options = repair_options(request),
+                                                  .options = options,
                                                   .output = output,
                                                   .label = merged_label(request)})
                                   : retag_wheel(request.wheel, merged_label(request), output);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
+#include "repair/options.h"
 
 namespace kw {
 
@@ -16,19 +16,9 @@ struct FinishRequest {
   std::optional<std::string> label;
   // False changes only the label.
   bool repair = true;
-  // Such as manylinux_2_28, with or without its CPU. By default the oldest that the wheel meets.
-  std::optional<std::string> platform;
-  // Globs for the libraries to leave out, and for those to bundle although others provide them.
-  std::vector<std::string> exclude;
-  std::vector<std::string> include;
-  // More to bundle, which need match nothing.
-  std::vector<std::string> implied_include;
-  // Searched before LD_LIBRARY_PATH: the toolkit's folders, for one.
-  std::vector<fs::path> library_dirs;
-  // The cell's environment. A library found there belongs to a package, and is left out.
-  std::optional<fs::path> site_packages;
-  // Holds the system's libraries, where those are not this machine's.
-  std::optional<fs::path> sysroot;
+  // Its library folders are searched before those of the variables.
+  RepairOptions options;
+  Variables variables;
 };
 
 struct FinishedWheel {

@@ -2,14 +2,12 @@
 
 #include <cctype>
 
-#include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "format/wheel/install_path.h"
 #include "format/wheel/metadata_file.h"
-#include "format/wheel/record_file.h"
-#include "model/python/requirement.h"
+#include "model/python/packages.h"
 
 namespace kw {
 namespace {
@@ -95,19 +93,10 @@ std::optional<std::string> path_below_site_packages(const fs::path& path) {
 }  // namespace
 
 PackageLibraries::PackageLibraries(const fs::path& site_packages) {
-  for (const fs::path& folder : list_folder(site_packages)) {
-    if (folder.extension() != ".dist-info") continue;
-    const std::vector<std::string> parts = split(folder.stem().native(), '-');
-    if (parts.size() != 2) continue;
-    std::vector<RecordRow> rows;
-    try {
-      rows = parse_record(read_file(folder / "RECORD"));
-    } catch (const Error&) {
-      continue;  // a package that lists no files owns none
-    }
-    for (const RecordRow& row : rows) {
-      if (!contains(file_name_of(row.path), ".so")) continue;
-      owners_.emplace(row.path, package("pypi", canonical_package_name(parts[0]), parts[1]));
+  for (const auto& [name, installed] : list_packages({site_packages})) {
+    for (const std::string& path : installed.files()) {
+      if (contains(file_name_of(path), ".so"))
+        owners_.emplace(path, package("pypi", name, installed.version.str()));
     }
   }
 }

@@ -1,11 +1,12 @@
 // What a repair is asked to do.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/file.h"
+#include "loader/library_search.h"
 
 namespace kw {
 
@@ -27,14 +28,16 @@ struct RepairOptions {
   // Like `include`, but nobody asked for them, so they need match nothing.
   std::vector<std::string> implied_include;
 
-  // Searched like LD_LIBRARY_PATH.
-  std::vector<fs::path> library_dirs;
-  // Replaces ld.so.conf's folders and the loader's own.
-  std::optional<std::vector<fs::path>> system_dirs;
-  // Holds the target's system folders.
-  std::optional<fs::path> sysroot;
+  SearchOptions search;
   // A library found here belongs to a package, and is reached there instead of bundled.
   std::optional<fs::path> site_packages;
+
+  // Adds AUDITWHEEL_LD_LIBRARY_PATH, then, unless the target is another system, LD_LIBRARY_PATH.
+  void add_library_dirs(const Variables& variables, bool for_this_system) {
+    const auto out = std::back_inserter(search.library_dirs);
+    std::ranges::copy(library_dirs_in(variables, "AUDITWHEEL_LD_LIBRARY_PATH"), out);
+    if (for_this_system) std::ranges::copy(library_dirs_in(variables), out);
+  }
 };
 
 }  // namespace kw

@@ -1,7 +1,5 @@
 #include "repair/platform_choice.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/text.h"
 

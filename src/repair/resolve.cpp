@@ -8,12 +8,12 @@
 #include "base/text.h"
 #include "format/wheel/install_path.h"
 #include "format/zip/zip_member.h"
+#include "loader/library_search.h"
 #include "model/gpu/provider.h"
 #include "model/python/requirement.h"
 #include "repair/companions.h"
 #include "repair/installed_packages.h"
 #include "repair/library_patterns.h"
-#include "repair/library_search.h"
 
 namespace kw {
 namespace {
@@ -30,26 +30,14 @@ bool is_driver(const Binary& member) {
   return !rows.empty() && rows.front()->matches_kernel;
 }
 
-// A run path, split by where its entries lead.
-struct SearchPath {
-  std::vector<std::string> installed;
-  std::vector<fs::path> here;
-
-  void append(const SearchPath& other) {
-    extend(installed, other.installed);
-    extend(here, other.here);
-  }
-};
-
-// What the loader searches on behalf of one binary.
+// What the loader searches on behalf of one binary: once the wheel is installed, as install paths,
+// and on this machine.
 struct Scope {
-  SearchPath rpath;  // its own DT_RPATH, and that of each binary that led to it
-  SearchPath runpath;
+  SearchPath installed;
+  SearchPath here;
 
-  SearchPath both() const {
-    SearchPath all = rpath;
-    all.append(runpath);
-    return all;
+  bool leads_to(const std::string& place) const {
+    return std::ranges::count(installed.either(), place, &fs::path::native) != 0;
   }
 };
 
@@ -61,7 +49,7 @@ class Resolver {
         scans_(scans),
         policy_(policy),
         options_(options),
-        search_(options, policy.tag.libc, *policy.tag.cpu),
+        search_(options.search, policy.tag.libc, *policy.tag.cpu),
         exclude_(options.exclude),
         include_(options.include),
         declared_(declared_packages(wheel)) {}
@@ -105,19 +93,13 @@ class Resolver {
 
   // Breadth first, like the loader.
   void load(std::size_t root) {
-    for (std::deque<std::pair<std::size_t, SearchPath>> queue = {{root, {}}}; !queue.empty();) {
+    for (std::deque<std::pair<std::size_t, Scope>> queue = {{root, {}}}; !queue.empty();) {
       auto [index, inherited] = std::move(queue.front());
       queue.pop_front();
       if (!loaded_.insert(index).second) continue;
       LinkedBinary& binary = binaries()[index];
 
-      const SearchPath own = search_path_of(binary);
-      // glibc neither passes on a DT_RUNPATH, nor looks at any DT_RPATH beside one.
-      const bool is_runpath = binary.elf.runpath && policy_.tag.libc == Libc::glibc;
-      SearchPath passed_on = is_runpath ? SearchPath() : own;
-      passed_on.append(inherited);
-      const Scope scope = is_runpath ? Scope{.runpath = own} : Scope{.rpath = passed_on};
-
+      const Scope scope = scope_of(binary, inherited);
       for (const std::string& name : binary.elf.needed) {
         Link& link = binary.links.emplace_back(resolve(binary, name, scope));
         link.name = name;
@@ -130,12 +112,10 @@ class Resolver {
         link->is_opened = true;
         binary.links.push_back(std::move(*link));
       }
-      const std::vector<std::string> searched = scope.both().installed;
       for (Link& link : binary.links) {
-        link.reached = std::ranges::all_of(link.folders, [&](const std::string& folder) {
-          return std::ranges::count(searched, folder) != 0;
-        });
-        if (link.target) queue.emplace_back(*link.target, passed_on);
+        link.reached = std::ranges::all_of(
+            link.folders, [&](const std::string& folder) { return scope.leads_to(folder); });
+        if (link.target) queue.emplace_back(*link.target, scope);
       }
     }
   }
@@ -145,17 +125,19 @@ class Resolver {
   }
 
   // Also notes where in the environment each entry leads.
-  SearchPath search_path_of(LinkedBinary& binary) const {
-    SearchPath path;
+  Scope scope_of(LinkedBinary& binary, const Scope& loader) const {
+    SearchPath::Folders installed;
+    SearchPath::Folders all_here;
     for (const std::string& entry : binary.elf.run_path()) {
       const std::vector<fs::path> here = search_.expand(entry, binary.found_at.parent_path());
-      extend(path.here, here);
+      extend(all_here, here);
       auto place = binary.entry ? resolve_run_path(binary.path, entry) : std::nullopt;
-      if (place) path.installed.push_back(*place);
+      if (place) installed.emplace_back(*place);
       if (!place && !here.empty() && here.back().is_absolute()) place = place_of(here.back());
       binary.run_path_places.push_back(std::move(place));
     }
-    return path;
+    return {SearchPath::of(binary.elf, installed, loader.installed.handed_on, policy_.tag.libc),
+            SearchPath::of(binary.elf, all_here, loader.here.handed_on, policy_.tag.libc)};
   }
 
   Link resolve(const Binary& binary, const std::string& needed, const Scope& scope) {
@@ -172,7 +154,7 @@ class Resolver {
     }
     if (provided && !exclude_.name_paths()) return *provided;
 
-    const auto found = search_.find(needed, scope.rpath.here, scope.runpath.here);
+    const auto found = search_.find(needed, scope.here);
     const bool left_out = (found && exclude_.match(found->file)) || excluded;
     if (provided) return *provided;
     if (left_out || !included) {
@@ -208,7 +190,7 @@ class Resolver {
   }
 
   std::vector<Companion> companions_of(const Binary& binary, const Scope& scope) const {
-    std::vector<fs::path> folders = scope.both().here;
+    std::vector<fs::path> folders = scope.here.either();
     std::erase_if(folders, [&](const fs::path& folder) {
       return !folder.is_absolute() || !is_folder(folder) ||
              (binary.entry && stays_in_reach(folder));
@@ -260,14 +242,15 @@ class Resolver {
   }
 
   std::optional<std::string> first_lacking(const Companion& companion, const Scope& scope) {
-    std::vector<fs::path> folders =
-        companion.elf.runpath ? std::vector<fs::path>() : scope.rpath.here;
+    std::vector<fs::path> own;
     for (const std::string& entry : companion.elf.run_path())
-      extend(folders, search_.expand(entry, companion.found.path.parent_path()));
+      extend(own, search_.expand(entry, companion.found.path.parent_path()));
+    const SearchPath path =
+        SearchPath::of(companion.elf, own, scope.here.handed_on, policy_.tag.libc);
     for (const std::string& name : companion.elf.needed) {
       if (!policy_.allows_library(name) && !is_libpython(name) && !by_name_.contains(name) &&
           !bundled_names_.contains(name) && !from_provider(name) && !exclude_.match(name) &&
-          !search_.find(name, folders, {})) {
+          !search_.find(name, path)) {
         return name;
       }
     }
@@ -278,8 +261,8 @@ class Resolver {
                                          const Scope& scope) const {
     std::vector<std::string> candidates;
     if (const auto path = resolve_run_path(binary.path, needed)) candidates.push_back(*path);
-    for (const auto& folder : scope.both().installed)
-      candidates.push_back(join_path(folder, needed));
+    for (const fs::path& folder : scope.installed.either())
+      candidates.push_back(join_path(folder.native(), needed));
     for (const std::string& path : candidates) {
       if (const auto found = by_path_.find(path); found != by_path_.end()) return found->second;
     }
@@ -297,7 +280,7 @@ class Resolver {
       return (!by_soname && file_name_of(path) != name) ||
              (!binary.path.starts_with("bin/") && !run_path_to(binary.path, folder_of(path)));
     });
-    if (const auto linked_against = search_.find_in(scope.both().here, name)) {
+    if (const auto linked_against = search_.find_in(scope.here.either(), name)) {
       const ElfFile elf = read_elf(FileSource(linked_against->file));
       std::erase_if(members, [&](std::size_t i) { return !is_same_build(binaries()[i].elf, elf); });
     }
@@ -347,14 +330,13 @@ class Resolver {
                                          const Scope& scope) {
     if (!options_.site_packages) return std::nullopt;
     if (!site_) site_.emplace(*options_.site_packages);
-    const std::vector<std::string> searched = scope.both().installed;
     for (const std::string& folder : site_->folders_holding(name)) {
       // Packages such as mkl put theirs in the environment's own lib folder.
       const auto place = resolve_run_path(in_site_packages("RECORD"), "$ORIGIN/" + folder);
       if (!place) continue;
       std::error_code missing;
       const bool is_it =
-          !found || std::ranges::count(searched, *place) != 0 ||
+          !found || scope.leads_to(*place) ||
           fs::equivalent(found->file, *options_.site_packages / folder / name, missing);
       if (!is_it) continue;
       const std::string& package = site_->owner(join_path(folder, name))->name;
@@ -374,7 +356,7 @@ class Resolver {
     const fs::path folder = found->path.parent_path();
     if (const auto place = place_of(folder)) {
       link.folders = {*place};
-    } else if (std::ranges::count(scope.both().here, folder) != 0 && !stays_in_reach(folder)) {
+    } else if (std::ranges::count(scope.here.either(), folder) != 0 && !stays_in_reach(folder)) {
       extend(result_.warnings,
              {format("{} finds {} through the run path {}, which a repair removes: users need that "
                      "library on their loader's path",

@@ -7,7 +7,6 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "base/variables.h"
 #include "format/zip/zip_member.h"
 #include "format/zip/zip_records.h"
 #include "model/python/requirement.h"
@@ -46,14 +45,9 @@ std::string refusal_of(const WheelName& name, const Wheel& wheel, const std::str
 
 }  // namespace
 
-WriteOptions WriteOptions::for_folder(const fs::path& folder) {
+WriteOptions WriteOptions::for_folder(const fs::path& folder, const Variables& variables) {
   WriteOptions options{.folder = folder, .threads = std::min(cpu_count(), max_threads)};
-  if (const auto text = own_variable("SOURCE_DATE_EPOCH")) {
-    options.time = parse_number(*text);
-    if (!options.time) {
-      throw Error::usage(format("SOURCE_DATE_EPOCH is {}", *text), "it must be seconds since 1970");
-    }
-  }
+  options.time = variables.source_date();
   return options;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/variables.h"
 #include "format/wheel/wheel.h"
 #include "format/zip/zip_rewrite.h"
 #include "format/zip/zip_scan.h"
@@ -23,8 +24,8 @@ struct WriteOptions {
   std::vector<fs::path> inputs;
   std::map<fs::path, fs::path> written_from;
 
-  // With this process's cores and SOURCE_DATE_EPOCH.
-  static WriteOptions for_folder(const fs::path& folder);
+  // With this machine's cores, and SOURCE_DATE_EPOCH.
+  static WriteOptions for_folder(const fs::path& folder, const Variables& variables);
 };
 
 class WheelDraft {

@@ -9,7 +9,8 @@ namespace kw {
 ProcessResult run_git(const fs::path& folder, std::vector<std::string> arguments,
                       const File* input = nullptr);
 
-// Without those that would point git at another checkout, as they do in a git hook.
-Variables without_git_location(Variables variables);
+// These would point git at another checkout, as they do in a git hook.
+constexpr const char* git_location_variables[] = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE",
+                                                  "GIT_COMMON_DIR"};
 
 }  // namespace kw

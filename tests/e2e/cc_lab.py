@@ -70,6 +70,7 @@ def run(command, cwd, env=None, status=0):
         errors="replace",
         timeout=600,
     )
+    assert "a fault of its own" not in result.stderr
     assert status is None or result.returncode == status, result.stdout + result.stderr
     return result
 

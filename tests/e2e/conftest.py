@@ -18,16 +18,17 @@ pytest.register_assert_rewrite("wheel_lab")
 def kernelwheel(tmp_path):
     """Runs the binary in tmp_path and checks its exit code, unless `status` is None."""
 
-    def run(*arguments, status=0, env=None, cwd=tmp_path):
+    def run(*arguments, status=0, env=None, cwd=tmp_path, program=BINARY):
         variables = {**os.environ, "KERNELWHEEL_CACHE_DIR": tmp_path / "cache", **(env or {})}
         result = subprocess.run(
-            [BINARY, *map(str, arguments)],
+            [program, *map(str, arguments)],
             env={name: str(value) for name, value in variables.items() if value is not None},
             cwd=cwd,
             capture_output=True,
             text=True,
             errors="replace",
         )
+        assert "a fault of its own" not in result.stderr
         assert status is None or result.returncode == status, result.stdout + result.stderr
         return result
 

@@ -1,6 +1,6 @@
 // Runs a command as `kernelwheel build` runs a backend, without making an environment first.
 //
-//   in_cell run CELL CACHE JOBS TOOLKIT COMMAND...   CACHE and TOOLKIT may be empty
+//   in_cell run CELL CACHE JOBS TOOLKIT COMMAND...   CACHE and CUDA's TOOLKIT may be empty
 //   in_cell tally CELL                               a line a unit: source, outcome and reason
 //   in_cell steps CELL                               a line for each program that ran
 #include <exception>
@@ -9,7 +9,7 @@
 #include "base/program.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "compile/inject/injection.h"
+#include "matrix/cell/cell_toolchain.h"
 
 namespace kw {
 namespace {
@@ -30,21 +30,20 @@ int print_steps(const fs::path& cell) {
 }
 
 int run(const fs::path& cell, const std::vector<std::string>& words) {
-  InjectionRequest request{.folder = cell / "launcher",
-                           .source = cell / "source",
-                           .temp = cell / "temp",
-                           .environment = cell / "venv",
-                           .site_packages = cell / "venv/site",
-                           .python_include = cell / "python",
-                           .cache_dir = words.at(2),
-                           .cache_enabled = !words.at(2).empty(),
-                           .slots = cell.parent_path() / "slots",
-                           .jobs = static_cast<unsigned>(parse_number(words.at(3)).value()),
-                           .launcher = own_executable().parent_path() / "kernelwheel"};
-  if (!words.at(4).empty()) request.toolkit_root = words[4];
-  Variables variables = Variables::inherited();
-  variables.set("TMPDIR", request.temp);
-  inject_launcher(request, variables);
+  const cc::LauncherSettings settings{
+      .store = cc::store_folder(words.at(2)),
+      .cache_enabled = !words.at(2).empty(),
+      .cache_limit = default_cache_limit,
+      .slots = cell.parent_path() / "slots",
+      .jobs = static_cast<unsigned>(parse_number(words.at(3)).value()),
+      .cell = {{cell / "launcher", cell / "source", cell / "temp", cell / "venv",
+                cell / "venv/site", cell / "python"}}};
+  Host variables = Host::own();
+  variables.set("TMPDIR", settings.cell->temp);
+  std::optional<ToolkitUse> use;
+  if (!words.at(4).empty())
+    use = {gpu_vendor(Vendor::named("cuda")[0]).examine(words[4], variables).value()};
+  enter_cell(settings, own_executable().parent_path() / "kernelwheel", use, variables);
   return run_process({.argv = {words.begin() + 5, words.end()},
                       .variables = variables,
                       .inherit_streams = true,

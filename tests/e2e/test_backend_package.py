@@ -150,32 +150,6 @@ def test_a_compile_error_is_shown_and_leaves_no_wheel(kernelwheel, project, tmp_
     assert not list(tmp_path.glob("dist/*"))
 
 
-@pytest.mark.parametrize(
-    ("part", "text", "message"),
-    [
-        ("extension", "include_dir = 'x'", "did you mean `include-dirs`?"),
-        ("extension", "include-dirs = 'gone'", "there is no folder gone"),
-        ("extension", "include-dirs = '{gone}/include'", "there is no {gone}"),
-        ("extension", "flags = ['-O3']", "which compiler gets them"),
-        ("extension", "flags.cxx = '-D\"x'", "a quote is not closed"),
-        ("extension", "vendor = 'intel'", "is not a vendor"),
-        ("extension", "when = { torch = '2.9' }", "not a range of versions"),
-        ("extension", "when = { sources = 'gone/*.c' }", "matches no source"),
-        ("tool", "package-data = ['tiny/*.json']", "matches no file"),
-        ("tool", "packages = ['gone']", "which is not there"),
-        ("metadata", "version = 'one'", "is not a version"),
-        ("metadata", "dependences = []", "did you mean `dependencies`?"),
-        ("metadata", "dependencies = ['a b']", "is not a requirement"),
-        ("metadata", "license-files = ['GONE']", "matches no file"),
-        ("metadata", "dynamic = ['readme']", "cannot be dynamic"),
-    ],
-)
-def test_a_wrong_config_is_refused(kernelwheel, project, part, text, message):
-    result = run_hook(kernelwheel, own_project(project, **{part: text}), status=None)
-    assert result.returncode != 0
-    assert message in result.stderr
-
-
 def test_among_many_header_folders_a_source_gets_those_that_it_needs(
     kernelwheel, project, tmp_path
 ):

@@ -399,7 +399,7 @@ def test_stats_and_clear(project):
         "limit": 10_000_000_000,
         "uncached_reasons": {},
         **dict.fromkeys(["size", "entries", "hits", "misses", "step_hits"], 0),
-        **dict.fromkeys(["failures", "uncached"], 0),
+        **dict.fromkeys(["failures", "uncached", "faults"], 0),
     }
     build(project)
     assert project.stats()["size"] == sum(entry.stat().st_size for entry in project.entries())

@@ -168,14 +168,6 @@ def test_a_package_that_is_linked_into_another_environment_meanwhile_is_stored(t
     assert build(first, "g++", f"-B{tmp_path}/tools") == ["compiled"]
 
 
-@pytest.mark.parametrize("compiler", ["nvcc", "hipcc"])
-def test_a_toolkit_with_only_its_compiler_is_left_as_it_is(tmp_path, compiler):
-    script = "#!/bin/sh\necho the real one\n"
-    write(tmp_path, {f"toolkit/bin/{compiler}": script})
-    Cell(tmp_path, "cell", {"a.cu": ""}, cuda=tmp_path / "toolkit").run("true")
-    assert (tmp_path / "toolkit/bin" / compiler).read_text() == script
-
-
 def test_a_compiler_named_by_its_path_is_wrapped(tmp_path):
     cell, _ = two_cells(tmp_path)
     env = {"CC": shutil.which("gcc"), "CXX": shutil.which("g++") + " -O1"}

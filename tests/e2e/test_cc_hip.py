@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from cc_lab import Cell, Project, run
+from cc_lab import Project
 
 FILES = {
     "a.hip": """#include <hip/hip_runtime.h>
@@ -55,12 +55,3 @@ def test_a_device_library_is_an_input(project, tmp_path):
     shutil.copy(copy / "oclc_daz_opt_on.bc", copy / "oclc_daz_opt_off.bc")
     assert build(project, env=env) == "misses"
     assert project.reason().endswith("oclc_daz_opt_off.bc changed")
-
-
-def test_cells_share_one_object_which_a_fresh_compile_also_gives(tmp_path):
-    cells = [Cell(tmp_path, name, FILES, cuda="/usr") for name in ("one", "other")]
-    script = '"$ROCM_HOME/bin/hipcc" "$@" -g -c "$PWD/a.hip" -o a.o'
-    assert cells[0].run("sh", "-c", script, "sh", *FLAGS) == ["compiled"]
-    env = {"KERNELWHEEL_CACHE_VERIFY": 1}
-    assert cells[1].run("sh", "-c", script, "sh", *FLAGS, env=env) == ["shared"]
-    assert "/kernelwheel/source/a.hip" in run(["strings", "a.o"], cells[1].source).stdout

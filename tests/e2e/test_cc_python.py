@@ -210,6 +210,14 @@ def device_code(cell):
     return run([cuobjdump(), "-ptx", "a.o"], cell.source).stdout
 
 
+def test_nvcc_is_asked_for_its_steps_once(tmp_path):
+    cell, _ = cells_of(tmp_path, KERNEL + MODULE)
+    cell.run(
+        "strace", "-fqq", "-s99", "-eexecve", "-esignal=none", "-ocalls", *command(cell, "nvcc")
+    )
+    assert (cell.source / "calls").read_text().count('"--dryrun"') == 1
+
+
 def test_a_file_that_defines_its_module_shares_its_device_code(tmp_path):
     first, second = cells_of(tmp_path, KERNEL + MODULE)
     assert (first.run(*command(first, "nvcc")), ran_cicc(first)) == (["compiled"], True)

@@ -16,6 +16,7 @@ import pytest
 from backend_lab import own_project
 from conftest import BINARY, DEV_CACHE, ROOT
 from container_lab import IMAGE, private_docker, private_podman, python_mounts, toolkit_mount
+from first_release import DOCKERFILE, on_x86_64, restore
 from tiny_project import (
     CPU,
     KERNEL,
@@ -208,6 +209,17 @@ def test_host_and_container_cells_mix_and_the_default_image_is_the_cells(
     make_project(project, config, before=telling("os.path.isdir('/.kernelwheel')"))
     cells = cells_of(build(env=engine.variables))
     assert [members_of(cell)["tiny/facts.json"] for cell in cells] == [b"true", b"false"]
+
+
+@on_x86_64
+def test_the_first_releases_layers_are_loaded(contained, engine, project, tmp_path):
+    (manifest,) = restore(tmp_path).glob("cache/builder/layers-1/images/*/archive/manifest.json")
+    make_project(project, files=DOCKERFILE)
+    result = contained(f"--container-file={project}/image", status=1)
+    assert "the image needs /bin/sh" in result.stderr
+    (stored,) = json.loads(manifest.read_text())
+    assert stored["Config"].startswith(engine.builders()[stored["RepoTags"][0]])
+    engine("rmi", *stored["RepoTags"])
 
 
 def test_layers_are_keyed_by_their_inputs_kept_in_the_cache_and_reset(

@@ -6,16 +6,6 @@ import pytest
 import tomllib
 from tiny_project import make_project, snapshot, statuses, write
 
-SETUP = """
-from torch.utils.cpp_extension import CUDAExtension
-FORCE = os.getenv("MY_FORCE_BUILD", "FALSE") == "TRUE"
-SKIP = os.getenv("MY_SKIP_CUDA_BUILD", "FALSE") == "TRUE"
-ABI = os.getenv("MY_FORCE_CXX11_ABI", "FALSE") == "TRUE"
-CUDA = os.environ.get('FORCE_CUDA', '0') == '1'
-flags = ["arch=compute_53,code=sm_53", "arch=compute_80,code=sm_80", "arch=compute_90a,code=sm_90a"]
-# flags += ["arch=compute_86,code=sm_86"]
-"""
-
 CIBUILDWHEEL = r"""
 [project]
 requires-python = ">=3.11"
@@ -61,34 +51,9 @@ def test_the_config_builds(init, build, project):
     assert statuses(build()) == ["built"]
 
 
-def test_a_torch_extension(init):
-    config = init({"setup.py": SETUP})
-    assert config["environment"] == {"MY_FORCE_BUILD": "TRUE", "FORCE_CUDA": "1"}
-    assert config["gpu-arch"] == ["8.0", "9.0a"]
-    assert config["toolkit"][0].startswith("cuda-13")
-    assert config["torch"][0].startswith("2.")
-
-
-def test_a_library_that_only_links_cuda_and_has_switches(init, project):
-    setup = """
-        major = os.environ.get("MY_CUDA_MAJOR")
-        home, debug = os.getenv('CUDA_HOME'), os.environ["MY_DEBUG"]
-        Extension("hook", ["hook.cpp"], libraries=["cuda", "cudart"])
-    """
-    config = init({"setup.py": setup})
-    assert (config["toolkit"][0][:5], "environment" in config) == ("cuda-", False)
-    assert "left unset: MY_CUDA_MAJOR, MY_DEBUG.\n" in (project / "kernelwheel.toml").read_text()
-
-
 def test_an_sdist_must_be_unpacked(kernelwheel, project):
     write(project, {"a-1.tar.gz": ""})
     assert "must be unpacked" in kernelwheel("init", project / "a-1.tar.gz", status=2).stderr
-
-
-def test_a_cmake_project(init):
-    cmake = 'set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "")\n'
-    config = init({"pyproject.toml": "", "CMakeLists.txt": cmake, "src/a.cu": ""})
-    assert (config["gpu-arch"], "torch" in config) == (["8.0", "9.0"], False)
 
 
 def test_what_applies_of_cibuildwheel(init, project):

@@ -67,8 +67,8 @@ def add_record(path, cell, variant, started, steps):
         "schema": 1,
         "cell": {"name": cell, "variant": variant, "toolkit": "cuda-13.0", "torch": None}
         | {"gpu_arch": [], "gpu_arch_is_default": True},
-        "wheel": {"file": path.name, "sha256": digest(path)},
-        "inputs": {},
+        "wheel": {"file": path.name, "sha256": digest(path), "size": 1, "platform": ""},
+        **{"inputs": {}, "tools": {}, "packages": {}, "warnings": [], "compiles": []},
         "started": started,
         "steps": [{"name": name, "seconds": seconds} for name, seconds in steps.items()],
     }

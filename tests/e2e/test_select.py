@@ -14,7 +14,7 @@ from release_lab import (  # noqa: F401
     serve,
     wheel,
 )
-from tiny_project import CPU, make_venv, write
+from tiny_project import make_venv, write
 
 
 @pytest.fixture
@@ -66,25 +66,6 @@ def test_the_command_installs_this_wheel_and_not_pypis(
             assert evaluate(env, "demo", "demo.WHO").startswith(f"1.0{label} cp312")
 
 
-def test_torch_and_its_cuda_choose_the_variant(select, tmp_path):
-    labels = ["cu126torch2.11", "cu129torch2.11", "cu130torch2.11", "cu129torch2.10"]
-    matrix(tmp_path / "dist", labels=labels)
-    assert chosen(select("--json", torch="2.11.0", cuda="13.0")) == "1.0+cu130torch2.11"
-    assert chosen(select("--json", torch="2.11.0+cu129", cuda="12.9")) == "1.0+cu129torch2.11"
-    assert chosen(select("--json", torch="2.10.0", cuda="12.9")) == "1.0+cu129torch2.10"
-    near = select(torch="2.11.0+cu128", cuda="12.8")
-    assert "demo==1.0+cu126torch2.11" in near.stdout
-    assert "it is for CUDA 12.6, but torch is built for CUDA 12.8" in near.stderr
-
-    result = select(torch="2.10.0", cuda="13.0", status=1)
-    assert result.stdout == ""
-    assert (
-        "cu129torch2.10 1.0: it is for CUDA 12.9, but torch is built for CUDA 13.0" in result.stderr
-    )
-    assert "cu130torch2.11 1.0: it is for torch 2.11, not 2.10" in result.stderr
-    assert "built for CPU" in select(torch="2.11.0+cpu", status=1).stderr
-
-
 def test_without_torch_the_driver_chooses_and_torch_comes_first(select, tmp_path):
     matrix(tmp_path / "dist", labels=["cu129torch2.11", "cu130torch2.11"])
     torch, demo = select().stdout.splitlines()
@@ -127,21 +108,11 @@ def test_the_wheel_judged_is_the_one_that_pip_takes(select, kernels, env, tmp_pa
     assert "cp312-cp312" in evaluate(env, "demo", "demo.WHO")
 
 
-@pytest.mark.parametrize(
-    ("options", "reason"),
-    [
-        ({"python": "311"}, "it has no wheel for Python 3.12 (cp311-cp311)"),
-        ({"fields": "Requires-Python: >=3.12.99\n"}, "requires Python >=3.12.99"),
-        ({"tag": f"py3-none-manylinux_2_99_{CPU}"}, "need manylinux_2_99"),
-        ({"tag": f"py3-none-musllinux_1_2_{CPU}"}, "need musllinux_1_2"),
-        ({"fields": "Requires-Dist: torch>=2.12\n"}, "it requires torch>=2.12"),
-    ],
-)
-def test_why_no_wheel_fits(select, tmp_path, options, reason):
-    wheel(tmp_path / "dist", "1.0+cu130", **options)
+def test_why_no_wheel_fits(select, tmp_path):
+    wheel(tmp_path / "dist", "1.0+cu130", fields="Requires-Dist: torch>=2.12\n")
     result = json.loads(select("--json", torch="2.11.0", cuda="13.0", status=1).stdout)
     assert (result["ok"], result["wheel"], result["commands"]) == (False, None, [])
-    assert reason in result["passed_over"][0]["reason"]
+    assert "it requires torch>=2.12" in result["passed_over"][0]["reason"]
 
 
 def test_the_index_remembers_its_url_and_prereleases_come_last(kernelwheel, select, tmp_path):

@@ -1,6 +1,5 @@
 #include "backend/project_version.h"
 #include "base/cgroup.h"
-#include "base/library_folders.h"
 #include "compile/cache/counters.h"
 #include "compile/cache/entry.h"
 #include "compile/cache/products.h"
@@ -8,6 +7,7 @@
 #include "compile/tally.h"
 #include "init/cibuildwheel.h"
 #include "init/project_survey.h"
+#include "loader/library_search.h"
 #include "model/config/config.h"
 #include "model/python/project.h"
 #include "targets.h"
@@ -50,7 +50,8 @@ void system_files(std::string_view input) {
   adopt_pip_settings(variables);
   ControlGroup(root).cores();
   // With "..", an include could lead out of the folder.
-  if (input.find("..") == std::string_view::npos) system_library_folders(root);
+  if (input.find("..") == std::string_view::npos)
+    LibrarySearch({.sysroot = root}, Libc::glibc, CpuArch::x86_64).order({});
 }
 
 }  // namespace

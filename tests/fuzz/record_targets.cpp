@@ -1,6 +1,5 @@
 #include "matrix/record/build_record.h"
 #include "matrix/record/earlier_build.h"
-#include "matrix/record/read_summary.h"
 #include "matrix/report/report.h"
 #include "matrix/run/job_files.h"
 #include "release/index_state.h"
@@ -13,7 +12,6 @@ namespace {
 
 void build_record(std::string_view input) {
   const fs::path folder = folder_with({record_name}, input);
-  read_record(folder);
   accepts([&] { read_build_summary(folder); });
   Cell cell;
   cell.settings.toolchains.from_record = folder;
@@ -32,19 +30,11 @@ void index_state(std::string_view input) {
           "an index that we wrote opens");
 }
 
-class Reporter : public ProgressListener {
- public:
-  void began_step(const std::string& /*cell*/, const std::string& /*step*/,
-                  const fs::path& /*tally*/) override {}
-  void said(const std::string& /*cell*/, const std::string& /*line*/) override {}
-  void ended(const CellResult& result) override { results_text({result}, 0, false); }
-};
-
 void job_files(std::string_view input) {
-  const fs::path stem = folder_with({"job.json", "job.events"}, input) / "job";
-  Reporter reporter;
-  JobEventReader(stem).replay(reporter);
-  read_job_order(stem);
+  const fs::path stem = folder_with({"job.events"}, input) / "job";
+  Progress progress(1);
+  for (const CellResult& result : JobEventReader(stem).replay(progress))
+    results_text({result}, 0, false);
 }
 
 void earlier_sbom(std::string_view input) {

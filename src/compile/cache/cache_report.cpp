@@ -24,7 +24,8 @@ CacheStats cache_stats(const LauncherSettings& settings) {
                    .hits = counters[counter::hits],
                    .misses = counters[counter::misses],
                    .step_hits = counters[counter::step_hits],
-                   .failures = counters[counter::failures]};
+                   .failures = counters[counter::failures],
+                   .faults = counters[counter::faults]};
   for (const auto& [name, count] : counters) {
     std::string_view reason = name;
     if (!consume(reason, counter::uncached)) continue;
@@ -55,6 +56,7 @@ std::string to_text(const CacheStats& stats) {
       {"misses", std::to_string(stats.misses)},
       {"step hits", std::to_string(stats.step_hits)},
       {"failures", std::to_string(stats.failures)},
+      {"faults", std::to_string(stats.faults)},
       {"uncached", std::to_string(stats.uncached)},
   });
   for (const auto& [reason, count] : stats.uncached_reasons) {
@@ -78,6 +80,7 @@ std::string to_json(const CacheStats& stats) {
                     {"misses", stats.misses},
                     {"step_hits", stats.step_hits},
                     {"failures", stats.failures},
+                    {"faults", stats.faults},
                     {"uncached", stats.uncached},
                     {"uncached_reasons", stats.uncached_reasons},
                     {"disk", disk}});

@@ -20,6 +20,7 @@ struct CacheStats {
   std::uint64_t misses = 0;
   std::uint64_t step_hits = 0;
   std::uint64_t failures = 0;
+  std::uint64_t faults = 0;
   std::uint64_t uncached = 0;
   Counters uncached_reasons;
   // All that builds take, by its kind.

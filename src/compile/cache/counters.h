@@ -19,6 +19,7 @@ constexpr const char* hits = "hits";
 constexpr const char* misses = "misses";
 constexpr const char* step_hits = "step hits";
 constexpr const char* failures = "failures";
+constexpr const char* faults = "faults";
 // Followed by the reason.
 constexpr const char* uncached = "uncached: ";
 }  // namespace counter

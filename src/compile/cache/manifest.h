@@ -1,6 +1,6 @@
 // The results stored for one request, each with the state of the files that it was made from.
 //
-// Format 1 is a text field (record.h) a result, the newest first. Each is a record: the binding,
+// Format 1 is a text field (encoding.h) a result, the newest first. Each is a record: the binding,
 // the key of its products, the number of inputs, and for each input its kind, its listing, its
 // stable path and, for the kinds that have one, a digest.
 #pragma once

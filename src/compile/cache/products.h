@@ -1,6 +1,6 @@
 // What a compile, or one step of it, gave.
 //
-// Format 1 is a record (record.h): stdout, stderr, the number of files, and each file's bytes.
+// Format 1 is a record (encoding.h): stdout, stderr, the number of files, and each file's bytes.
 #pragma once
 
 #include <string>

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "compile/cache/team_cache.h"
 
 namespace kw::cc {

@@ -66,15 +66,12 @@ std::string TeamSettings::str() const {
 
 TeamSettings parse_team_address(std::string_view address) {
   if (address.starts_with('/')) return {.folder = address};
-  if (!consume(address, "redis://")) throw bad_address("it starts with neither / nor redis://");
+  const auto url = Url::parse(address);
+  if (!url || url->scheme != "redis://") throw bad_address("it starts with neither / nor redis://");
   TeamSettings settings;
-  if (const std::size_t at = address.rfind('@'); at != std::string_view::npos) {
-    const std::string_view login = address.substr(0, at);
-    const std::size_t colon = login.find(':');
-    if (colon != std::string_view::npos) settings.user = login_part(login.substr(0, colon));
-    settings.password = login_part(login.substr(colon + 1));
-    address.remove_prefix(at + 1);
-  }
+  if (url->password()) settings.user = login_part(url->user());
+  settings.password = login_part(url->password().value_or(url->login));
+  address = address.substr(address.size() - url->host.size() - url->rest.size());
   if (address.ends_with('/')) address.remove_suffix(1);
   settings.database = cut_number(address, '/', "database").value_or(0);
   settings.port = static_cast<int>(cut_number(address, ':', "port").value_or(settings.port));

@@ -15,7 +15,7 @@
 namespace kw::cc {
 
 // What a compile works with.
-struct Workshop {
+struct CompileContext {
   const Request& request;
   fs::path scratch;
   Runner& runner;
@@ -59,20 +59,26 @@ struct Stages {
   bool refuse_missing_kernels = false;
 };
 
-// These throw, with the reason, when the call has to run unchanged instead.
-Compiled run_host_compiler(const Workshop& workshop, const Stages& stages);
-Compiled run_nvcc(const Workshop& workshop, const Stages& stages);
+// A request's steps, planned once.
+class Compilation {
+ public:
+  virtual ~Compilation() = default;
+  // Throws, with the reason, when the call has to run unchanged instead.
+  virtual Compiled run(const Stages& stages) const = 0;
+  // Why it cannot go on from preprocessed text; empty if it can.
+  virtual std::string text_obstacle() const { return {}; }
+};
 
-inline Compiled run_compiler(const Workshop& workshop, const Stages& stages) {
-  const bool is_nvcc = workshop.request.compiler.family == CompilerFamily::nvcc;
-  return is_nvcc ? run_nvcc(workshop, stages) : run_host_compiler(workshop, stages);
-}
+// Asks nvcc for its steps.
+std::unique_ptr<Compilation> plan_nvcc(const CompileContext& context);
+// The one step of gcc or clang.
+Compiled run_host_compiler(const CompileContext& context, const Stages& stages);
 
 // gcc's or clang's command, without its phase and its files.
 std::vector<std::string> host_command(const Request& request);
 
 // Gives line markers their stable paths. With `read`, those of its files become absolute too.
-std::string with_stable_markers(const Workshop& workshop, std::string_view preprocessed,
+std::string with_stable_markers(const CompileContext& context, std::string_view preprocessed,
                                 const std::vector<std::string>& read = {});
 
 // What gcc or clang says that it has read.
@@ -83,7 +89,7 @@ struct Reads {
 };
 
 // Runs gcc or clang with stable paths. `argv` has no dependency options.
-ProcessResult run_host(const Workshop& workshop, const std::string& step,
+ProcessResult run_host(const CompileContext& context, const std::string& step,
                        std::vector<std::string> argv, const Variables& variables,
                        const StepCost& guess, Reads& reads);
 

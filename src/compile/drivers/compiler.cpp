@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "compile/drivers/driver.h"
 #include "compile/words.h"
 
 namespace kw::cc {
@@ -19,15 +20,6 @@ std::string_view driver_name(std::string_view name) {
 std::string real_name(const fs::path& program) {
   std::error_code ignored;
   return fs::canonical(program, ignored).filename();
-}
-
-CompilerFamily family_of(const fs::path& program) {
-  const std::string name = real_name(program);
-  if (name == "nvcc") return CompilerFamily::nvcc;
-  // amdclang and amdclang++ are links to this, which starts the clang beside it.
-  if (name == "amdllvm") return CompilerFamily::clang;
-  if (!is_host_compiler_name(name)) return CompilerFamily::unknown;
-  return contains(name, "clang") ? CompilerFamily::clang : CompilerFamily::gcc;
 }
 
 // Distributions put scripts such as `exec /usr/lib/cuda/bin/nvcc "$@"` on PATH. One that does
@@ -114,7 +106,8 @@ Compiler find_compiler(const std::string& name, const std::string& search_path) 
                 contains(name, "/") ? "there is no such program" : "it is not on PATH",
                 "name a compiler, as in `kernelwheel cc nvcc -c kernel.cu`");
   }
-  return {.path = *path, .family = family_of(*path)};
+  const std::string real = real_name(*path);
+  return {*path, real == "nvcc" ? &nvcc_driver() : &host_driver(path->filename(), real)};
 }
 
 }  // namespace kw::cc

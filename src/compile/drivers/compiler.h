@@ -1,7 +1,6 @@
 // Which real compiler a name stands for, behind our shims and other launchers.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,12 +9,12 @@
 
 namespace kw::cc {
 
-enum class CompilerFamily : std::uint8_t { gcc, clang, nvcc, unknown };
+class Driver;
 
 struct Compiler {
   // Links are kept, because a driver chooses its language by the name that it is called by.
   fs::path path;
-  CompilerFamily family = CompilerFamily::unknown;
+  const Driver* driver = nullptr;
 };
 
 // Names such as cc, g++-13 and x86_64-linux-gnu-gcc.

@@ -15,10 +15,11 @@ void take_outcome(const Request& request, const ProcessResult& result, Compiled&
   compiled.products.err += request.view.stable_text(result.err);
 }
 
-Compiled run_from_source(const Workshop& workshop, const Stages& stages, const fs::path& output) {
-  const Request& request = workshop.request;
+Compiled run_from_source(const CompileContext& context, const Stages& stages,
+                         const fs::path& output) {
+  const Request& request = context.request;
   auto probe = std::async(std::launch::async, [&] {
-    return probe_host(request.compiler.path, request.invocation, workshop.variables);
+    return probe_host(request.compiler.path, request.invocation, context.variables);
   });
   const bool whole = !stages.only_preprocess;
   std::vector<std::string> argv = host_command(request);
@@ -28,7 +29,7 @@ Compiled run_from_source(const Workshop& workshop, const Stages& stages, const f
   Compiled compiled{.footprint = {.host = request.invocation}};
   Reads reads;
   take_outcome(request,
-               run_host(workshop, whole ? "compile" : "preprocess", argv, workshop.variables,
+               run_host(context, whole ? "compile" : "preprocess", argv, context.variables,
                         whole ? unknown_cost : preprocess_cost, reads),
                compiled);
   compiled.footprint.read = std::move(reads.by_preprocessor);
@@ -37,10 +38,11 @@ Compiled run_from_source(const Workshop& workshop, const Stages& stages, const f
   return compiled;
 }
 
-Compiled run_from_text(const Workshop& workshop, const Stages& stages, const fs::path& output) {
-  const Request& request = workshop.request;
+Compiled run_from_text(const CompileContext& context, const Stages& stages,
+                       const fs::path& output) {
+  const Request& request = context.request;
   // With real paths, warnings can quote their lines.
-  const fs::path input = workshop.scratch / "input.ii";
+  const fs::path input = context.scratch / "input.ii";
   write_file(input, rename_line_markers(stages.passes->at(0).text, [&](const auto& path) {
                return request.view.local(path);
              }));
@@ -48,20 +50,14 @@ Compiled run_from_text(const Workshop& workshop, const Stages& stages, const fs:
   std::vector<std::string> argv = host_command(request);
   // The text is UTF-8 by now.
   std::erase_if(argv, [](const auto& word) { return word.starts_with("-finput-charset="); });
-  if (request.compiler.family == CompilerFamily::clang) {
-    // It would expand its own macros again, can no longer tell what came from one, and has no use
-    // for -I.
-    argv.insert(argv.end(), {"-Xclang", "-undef", "-Qunused-arguments", "-Wno-parentheses-equality",
-                             "-Wno-self-assign", "-Wno-unused-value", "-Wno-gnu-line-marker",
-                             "-Wno-unknown-warning-option"});
-  }
+  std::ranges::move(split_any(request.driver().dialect()->from_text, " "),
+                    std::back_inserter(argv));
   argv.insert(argv.end(), {"-c", "-x", language == "c" ? "cpp-output" : language + "-cpp-output",
                            input, "-o", output});
   Compiled compiled{.products = stages.preprocessed->products,
                     .footprint = stages.preprocessed->footprint};
   Reads reads;
-  take_outcome(request,
-               run_host(workshop, "compile", argv, workshop.variables, unknown_cost, reads),
+  take_outcome(request, run_host(context, "compile", argv, context.variables, unknown_cost, reads),
                compiled);
   compiled.footprint.read_by_assembler = std::move(reads.by_assembler);
   return compiled;
@@ -73,18 +69,18 @@ std::vector<std::string> host_command(const Request& request) {
   std::vector<std::string> argv = request.invocation.arguments();
   argv.insert(argv.begin(), request.compiler.path);
   // clang would make this id of the unit from its real path.
-  if (request.invocation.is_hip()) argv.push_back("-cuid=" + unit_seed(request));
+  if (request.invocation.offloads_to().is_gpu()) argv.push_back("-cuid=" + unit_seed(request));
   return argv;
 }
 
-Compiled run_host_compiler(const Workshop& workshop, const Stages& stages) {
-  const Request& request = workshop.request;
-  const fs::path output = workshop.scratch / (stages.only_preprocess ? "output.ii" : "output.o");
-  Compiled compiled = stages.preprocessed != nullptr ? run_from_text(workshop, stages, output)
-                                                     : run_from_source(workshop, stages, output);
+Compiled run_host_compiler(const CompileContext& context, const Stages& stages) {
+  const Request& request = context.request;
+  const fs::path output = context.scratch / (stages.only_preprocess ? "output.ii" : "output.o");
+  Compiled compiled = stages.preprocessed != nullptr ? run_from_text(context, stages, output)
+                                                     : run_from_source(context, stages, output);
   if (compiled.exit_code != 0) return compiled;
   if (stages.only_preprocess) {
-    compiled.passes = {{.text = with_stable_markers(workshop, read_file(output)),
+    compiled.passes = {{.text = with_stable_markers(context, read_file(output)),
                         .is_c = language_of(request.compiler.path, request.invocation) == "c"}};
   } else {
     compiled.products.files = {read_file(output)};

@@ -44,7 +44,7 @@ constexpr std::string_view known_settings =
     "-finput-charset= -fexec-charset=";
 
 // clang's options for HIP.
-constexpr std::string_view gpu_prefixes = "--offload-arch= --amdgpu-target=";
+constexpr std::string_view gpu_prefixes = "--offload-arch= --amdgpu-target= --cuda-gpu-arch=";
 constexpr std::string_view hip_options =
     "-fgpu-rdc -fgpu-flush-denormals-to-zero -fcuda-flush-denormals-to-zero -fhip-new-launch-api "
     "-fgpu-approx-transcendentals --offload-compress --no-offload-compress --hip-link -nogpulib "
@@ -161,8 +161,9 @@ Invocation parse_host_options(const std::vector<std::string>& arguments) {
     }
   }
   // With OpenMP, these start passes that the launcher does not follow.
-  if (!invocation.is_hip() && std::ranges::any_of(invocation.words, &Word::selects_gpu)) {
-    invocation.refuse("it offloads a language other than HIP");
+  if (std::ranges::any_of(invocation.words, &Word::selects_gpu) &&
+      !invocation.offloads_to().is_gpu()) {
+    invocation.refuse("it offloads a language that is no GPU vendor's");
   }
   return invocation;
 }

@@ -66,7 +66,7 @@ void watch_loaded(const fs::path& logs, HostProbe& probe) {
 
 std::string language_of(const fs::path& compiler, const Invocation& invocation) {
   if (!invocation.language.empty()) return invocation.language;
-  if (invocation.is_hip()) return "hip";
+  if (const Vendor vendor = invocation.offloads_to(); vendor.is_gpu()) return vendor->language;
   const bool c_driver = !contains(compiler.filename().native(), "++");
   return c_driver && invocation.sources.at(0).ends_with(".c") ? "c" : "c++";
 }

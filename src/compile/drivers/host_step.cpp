@@ -25,37 +25,39 @@ std::vector<std::string> parse_header_list(const std::string& source, std::strin
 }
 
 // gas also lists its own input, and the name that the `.file` directive gives.
-std::vector<std::string> parse_assembler_list(const Workshop& workshop, std::string_view text) {
+std::vector<std::string> parse_assembler_list(const CompileContext& context,
+                                              std::string_view text) {
   std::vector<std::string> read = parse_depfile(text);
   std::erase_if(read, [&](const std::string& path) {
-    return !is_file(path) || starts_with_folder(path, workshop.scratch.native()) ||
-           path == fs::path(workshop.request.source()).filename();
+    return !is_file(path) || starts_with_folder(path, context.scratch.native()) ||
+           path == fs::path(context.request.source()).filename();
   });
   return read;
 }
 
 }  // namespace
 
-ProcessResult run_host(const Workshop& workshop, const std::string& step,
+ProcessResult run_host(const CompileContext& context, const std::string& step,
                        std::vector<std::string> argv, const Variables& variables,
                        const StepCost& guess, Reads& reads) {
-  const PathView& view = workshop.request.view;
-  const CompilerFamily family = find_compiler(argv[0], "").family;
-  if (family == CompilerFamily::unknown) throw Error("the host compiler is not gcc or clang");
+  const PathView& view = context.request.view;
+  const Dialect* dialect = find_compiler(argv[0], "").driver->dialect();
+  if (dialect == nullptr) throw Error("the host compiler is not gcc or clang");
   if (is_script(argv[0])) throw Error("the host compiler is a script");
-  add_prefix_maps(view, family, argv);
-  if (workshop.request.compiler.family == CompilerFamily::nvcc) {
-    argv.push_back(format("-fdebug-prefix-map={}={}", workshop.scratch, stable_steps));
+  add_prefix_maps(view, dialect, argv);
+  // As a step of another compiler, it reads that one's intermediate files.
+  if (context.request.driver().dialect() == nullptr) {
+    argv.push_back(format("-fdebug-prefix-map={}={}", context.scratch, stable_steps));
   }
   const auto has = [&](std::string_view word) { return std::ranges::count(argv, word) > 0; };
   const bool preprocesses =
       std::ranges::none_of(argv, [](const auto& word) { return word.ends_with("cpp-output"); });
-  const bool has_gas = family == CompilerFamily::gcc && !has("-E");
-  const fs::path depfile = workshop.scratch / (sha256(step).hex() + ".d");
+  const bool has_gas = dialect->is_gcc && !has("-E");
+  const fs::path depfile = context.scratch / (sha256(step).hex() + ".d");
   const fs::path assembler_list = depfile.native() + "as";
-  // With -MD, each pass of a HIP unit would write over the list of the one before.
-  const bool is_hip = workshop.request.invocation.is_hip();
-  if (preprocesses && is_hip) {
+  // With -MD, each pass of a unit for GPUs would write over the list of the one before.
+  const bool offloads = context.request.invocation.offloads_to().is_gpu();
+  if (preprocesses && offloads) {
     write_file(depfile, "");
     argv.insert(argv.end(), {"-Xclang", "-header-include-file", "-Xclang", depfile, "-Xclang",
                              "-sys-header-deps"});
@@ -69,7 +71,7 @@ ProcessResult run_host(const Workshop& workshop, const std::string& step,
     argv.insert(argv.end(), {"-Xassembler", "--MD", "-Xassembler", assembler_list});
   }
 
-  ProcessResult result = workshop.runner.run(step, {.argv = argv, .variables = variables}, guess);
+  ProcessResult result = context.runner.run(step, {.argv = argv, .variables = variables}, guess);
   if (!result.ok() && contains(result.err, "-prefix-map") && contains(result.err, "unrecognized")) {
     throw Error("the compiler is too old to rename folders");
   }
@@ -77,22 +79,22 @@ ProcessResult run_host(const Workshop& workshop, const std::string& step,
   if (preprocesses) {
     const std::string list = read_file(depfile);
     reads.by_preprocessor =
-        is_hip ? parse_header_list(workshop.request.source(), list) : parse_depfile(list);
+        offloads ? parse_header_list(context.request.source(), list) : parse_depfile(list);
   }
   if (const auto list = try_read_file(assembler_list)) {
-    reads.by_assembler = parse_assembler_list(workshop, *list);
+    reads.by_assembler = parse_assembler_list(context, *list);
   }
   return result;
 }
 
-std::string with_stable_markers(const Workshop& workshop, std::string_view preprocessed,
+std::string with_stable_markers(const CompileContext& context, std::string_view preprocessed,
                                 const std::vector<std::string>& read) {
-  const Request& request = workshop.request;
+  const Request& request = context.request;
   if (!request.view.renames()) return std::string(preprocessed);
   const std::unordered_set<std::string_view> listed(read.begin(), read.end());
   return rename_line_markers(preprocessed, [&](const std::string& path) {
     std::string_view rest = path;
-    if (consume(rest, workshop.scratch.native())) return format("{}{}", stable_steps, rest);
+    if (consume(rest, context.scratch.native())) return format("{}{}", stable_steps, rest);
     while (consume(rest, "./")) continue;
     const bool is_read = listed.contains(rest) || listed.contains(path);
     return request.view.stable(is_read ? (request.cwd / path).native() : path);

@@ -3,12 +3,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/file.h"
 #include "base/variables.h"
-#include "compile/drivers/compiler.h"
+#include "model/gpu/vendor.h"
 
 namespace kw::cc {
 
@@ -52,25 +54,29 @@ struct Invocation {
 
   // False for links and queries, which are no business of the launcher.
   bool compiles() const { return !is_query && !sources.empty(); }
-  bool is_hip() const;
+  // The GPU vendor in whose language a Clang compiles it; else the CPU.
+  Vendor offloads_to() const;
   std::vector<std::string> arguments() const;
   // The values given to a path option such as -I, in either of gcc's spellings.
   std::vector<std::string> paths_of(std::string_view option) const;
   void refuse(std::string reason);
 };
 
-// Reads options files, and for nvcc NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS.
-Invocation parse_invocation(CompilerFamily family, const std::vector<std::string>& arguments,
-                            const Variables& variables);
-// These only sort the arguments; parse_invocation() also fills in defaults and checks the whole.
+// The options files that `arguments[at]` names, and how many arguments that takes.
+using OptionsFiles = std::pair<std::vector<std::string>, std::size_t>;
+// A file that cannot be read for certain stays as it is, and is then refused as an option.
+std::vector<std::string> expand_options_files(
+    const std::vector<std::string>& arguments,
+    const std::function<OptionsFiles(const std::vector<std::string>&, std::size_t)>& files_at,
+    int depth = 0);
+// These only sort the arguments.
 Invocation parse_host_options(const std::vector<std::string>& arguments);
 Invocation parse_nvcc_options(const std::vector<std::string>& arguments);
 
 // Sorts an argument that is no option: a source, or an input of the linker.
 void add_operand(Invocation& invocation, const std::string& operand);
 
-// Pythons differ in how sysconfig's CFLAGS ask for signed overflow to wrap. Gives all one
-// spelling, which promises the code no less than either.
-void unify_python_flags(Invocation& invocation, CompilerFamily family);
+// Fills in the defaults, and checks the whole. `is_own_language` is for one beyond C and C++.
+void complete(Invocation& invocation, bool is_own_language, const Variables& variables);
 
 }  // namespace kw::cc

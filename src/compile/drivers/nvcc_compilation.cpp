@@ -13,7 +13,6 @@
 #include "compile/drivers/nvcc_plan.h"
 #include "compile/request/variables_read.h"
 #include "compile/sharing/device_cut.h"
-#include "compile/words.h"
 
 namespace kw::cc {
 namespace {
@@ -57,12 +56,13 @@ class Semaphore {
 
 class NvccRun {
  public:
-  NvccRun(const Workshop& workshop, const Stages& stages)
-      : workshop_(workshop),
-        request_(workshop.request),
+  NvccRun(const CompileContext& context, NvccPlan plan, const Stages& stages)
+      : context_(context),
+        request_(context.request),
         stages_(stages),
+        plan_(std::move(plan)),
         threads_(steps_at_once(request_)) {
-    make_plan();
+    note_toolkit();
     for (NvccStep& step : plan_.steps) prepare(step);
     results_.resize(plan_.steps.size());
   }
@@ -91,8 +91,9 @@ class NvccRun {
     Request host = request_;
     host.compiler = find_compiler(plan_.steps.front().argv[0], "");
     host.invocation = footprint_.host;
-    return run_host_compiler({host, workshop_.scratch, workshop_.runner, workshop_.store,
-                              workshop_.digests, plan_.variables},
+    if (host.driver().dialect() == nullptr) throw Error("the host compiler is not gcc or clang");
+    return run_host_compiler({host, context_.scratch, context_.runner, context_.store,
+                              context_.digests, plan_.variables},
                              stages_);
   }
 
@@ -121,11 +122,11 @@ class NvccRun {
     }
     for (const NvccStep& step : plan_.steps) {
       if (!stages_.only_preprocess || step.kind != StepKind::preprocess) continue;
-      compiled.passes.push_back({.text = read_file(workshop_.scratch / step.outputs.at(0)),
+      compiled.passes.push_back({.text = read_file(context_.scratch / step.outputs.at(0)),
                                  .is_for_device = is_for_device(step)});
     }
     if (!stages_.only_preprocess) {
-      compiled.products.files = {read_file(workshop_.scratch / planned_output)};
+      compiled.products.files = {read_file(context_.scratch / planned_output)};
     }
     gather_reads(compiled.footprint);
     if (probe.valid()) compiled.footprint.probe = probe.get();
@@ -136,7 +137,7 @@ class NvccRun {
     auto pass = stages_.passes->begin();
     for (const NvccStep& step : plan_.steps) {
       if (step.kind != StepKind::preprocess) continue;
-      write_file(workshop_.scratch / step.outputs.at(0), without_include_lines(pass++->text));
+      write_file(context_.scratch / step.outputs.at(0), without_include_lines(pass++->text));
     }
   }
 
@@ -146,16 +147,7 @@ class NvccRun {
     });
   }
 
-  void make_plan() {
-    std::vector<std::string> argv = request_.invocation.arguments();
-    argv.insert(argv.begin(), request_.compiler.path);
-    argv.insert(argv.end(), {"--dryrun", "--keep", "--keep-dir", std::string(stable_steps),
-                             request_.invocation.phase, request_.source(), "-o",
-                             format("{}/{}", stable_steps, planned_output)});
-    const ProcessResult dryrun = run_process({.argv = argv, .variables = workshop_.variables});
-    if (!dryrun.ok()) throw Error("nvcc does not list its steps");
-    plan_ = parse_nvcc_plan(dryrun.err, workshop_.variables);
-
+  void note_toolkit() {
     const std::vector<std::string>& first = plan_.steps.front().argv;
     footprint_.host = parse_host_options({first.begin() + 1, first.end()});
     footprint_.toolkit = plan_.variables.get("TOP").value_or("");
@@ -165,7 +157,7 @@ class NvccRun {
     for (const fs::path& path :
          list_folder(plan_.variables.get("NVVMIR_LIBRARY_DIR").value_or(""))) {
       footprint_.probe.watched.push_back(path);
-      libraries.field(workshop_.digests.of(path).hex());
+      libraries.field(context_.digests.of(path).hex());
     }
     device_libraries_ = libraries.digest().hex();
   }
@@ -226,7 +218,7 @@ class NvccRun {
     seed.field(unit_seed(request_));
     // With -rdc its names are global, so it must also differ from its other versions.
     if (step.has("--device-c") && step.has("--gen_module_id_file")) {
-      seed.field(sha256_file(workshop_.scratch / step.inputs.back()).hex());
+      seed.field(sha256_file(context_.scratch / step.inputs.back()).hex());
     }
     step.argv.insert(step.argv.begin() + 1, {"--frandom-seed", seed.digest().hex().substr(0, 16)});
   }
@@ -272,7 +264,7 @@ class NvccRun {
     if (step.inputs.empty()) return unknown_cost;
     std::uint64_t size = 0;
     for (const std::string& input : step.inputs) {
-      size += file_status(workshop_.scratch / input).stamp.size;
+      size += file_status(context_.scratch / input).stamp.size;
     }
     const std::uint64_t factor =
         step.kind == StepKind::ptxas || step.kind == StepKind::fatbinary ? 20 : 200;
@@ -283,12 +275,12 @@ class NvccRun {
 
   StepResult run_host_step(const NvccStep& step) const {
     if (step.kind == StepKind::host_compile && stages_.refuse_missing_kernels) {
-      const fs::path text = workshop_.scratch / step.inputs.at(0);
+      const fs::path text = context_.scratch / step.inputs.at(0);
       write_file(text, with_missing_kernels_refused(read_file(text)));
     }
     Reads reads;
     const ProcessResult ran =
-        run_host(workshop_, step.name, placed(step.argv, workshop_.scratch / ""), plan_.variables,
+        run_host(context_, step.name, placed(step.argv, context_.scratch / ""), plan_.variables,
                  guess_cost(step), reads);
     if (ran.ok() && step.kind == StepKind::preprocess && request_.view.renames()) {
       // cicc records lines by absolute paths, and would resolve a relative one against its folder.
@@ -296,9 +288,9 @@ class NvccRun {
           is_for_device(step) && std::ranges::any_of(plan_.steps, [](const NvccStep& other) {
             return other.is_cicc() && (other.has("-generate-line-info") || other.has("-g"));
           });
-      const fs::path text = workshop_.scratch / step.outputs.at(0);
+      const fs::path text = context_.scratch / step.outputs.at(0);
       write_file(text, with_stable_markers(
-                           workshop_, read_file(text),
+                           context_, read_file(text),
                            records_lines ? reads.by_preprocessor : std::vector<std::string>()));
     }
     return {ran.exit_code, ran.out, ran.err, std::move(reads)};
@@ -307,7 +299,7 @@ class NvccRun {
   // Files count by their content and place, as their names change with the list of architectures.
   Digest step_key(const NvccStep& step, const fs::path& cwd) const {
     Sha256 hash;
-    hash.field("step 3").field(workshop_.digests.of(step.argv[0]).hex()).field(cwd.native());
+    hash.field("step 3").field(context_.digests.of(step.argv[0]).hex()).field(cwd.native());
     if (step.kind == StepKind::front_end) hash.field(device_libraries_);
     // Before CUDA 13, it draws a random name for the unit.
     if (step.has("--gen_module_id_file")) hash.field(unit_seed(request_));
@@ -319,7 +311,7 @@ class NvccRun {
       hash.field(file == std::string::npos ? step.argv[at] : step.argv[at].substr(0, file) + "/");
     }
     for (const std::string& input : step.inputs) {
-      hash.field(sha256_file(workshop_.scratch / input).hex());
+      hash.field(sha256_file(context_.scratch / input).hex());
     }
     return hash.digest();
   }
@@ -327,14 +319,14 @@ class NvccRun {
   StepResult restore(const NvccStep& step, const std::string& stored) const {
     const Products products = Products::decode(stored);
     for (std::size_t at = 0; at < step.outputs.size(); ++at) {
-      write_file(workshop_.scratch / step.outputs[at], products.files.at(at));
+      write_file(context_.scratch / step.outputs[at], products.files.at(at));
     }
-    workshop_.store.count(counter::step_hits);
+    context_.store.count(counter::step_hits);
     return {.out = products.out, .err = products.err, .was_stored = true};
   }
 
   StepResult run_device_step(const NvccStep& step) const {
-    Store& store = workshop_.store;
+    Store& store = context_.store;
     // With -G, cicc records its working folder; the others record their arguments.
     const bool front_end = step.kind == StepKind::front_end;
     const fs::path cwd = request_.view.renames() ? "/" : request_.cwd;
@@ -349,7 +341,7 @@ class NvccRun {
     if (!cached || result.exit_code != 0) return result;
     Products products{.out = result.out, .err = result.err};
     for (const std::string& output : step.outputs) {
-      products.files.push_back(try_read_file(workshop_.scratch / output).value_or(""));
+      products.files.push_back(try_read_file(context_.scratch / output).value_or(""));
     }
     store.publish(key, products.encode());
     return result;
@@ -357,17 +349,17 @@ class NvccRun {
 
   StepResult execute(const NvccStep& step, const fs::path& front_end_cwd) const {
     const bool front_end = step.kind == StepKind::front_end;
-    std::vector<std::string> argv = placed(step.argv, front_end ? workshop_.scratch / "" : "");
+    std::vector<std::string> argv = placed(step.argv, front_end ? context_.scratch / "" : "");
     // Functions that only the host code which was cut had called.
     if (step.is_cicc() && stages_.refuse_missing_kernels) {
       argv.insert(argv.begin() + 1, "--diag_suppress=177,550");
     }
     const ProcessResult ran =
-        workshop_.runner.run(step.name,
-                             {.argv = std::move(argv),
-                              .variables = plan_.variables,
-                              .cwd = front_end ? front_end_cwd : workshop_.scratch},
-                             guess_cost(step));
+        context_.runner.run(step.name,
+                            {.argv = std::move(argv),
+                             .variables = plan_.variables,
+                             .cwd = front_end ? front_end_cwd : context_.scratch},
+                            guess_cost(step));
     return {.exit_code = ran.exit_code, .out = ran.out, .err = ran.err};
   }
 
@@ -378,14 +370,14 @@ class NvccRun {
       const bool of_stubs = plan_.steps[at].kind == StepKind::host_compile;
       if (of_stubs) footprint.read_by_assembler = results_[at].reads.by_assembler;
       for (const std::string& path : results_[at].reads.by_preprocessor) {
-        if (starts_with_folder(path, workshop_.scratch.native()) || !seen.insert(path).second)
+        if (starts_with_folder(path, context_.scratch.native()) || !seen.insert(path).second)
           continue;
         (of_stubs ? footprint.read_by_stubs : footprint.read).push_back(path);
       }
     }
   }
 
-  const Workshop& workshop_;
+  const CompileContext& context_;
   const Request& request_;
   const Stages stages_;
   NvccPlan plan_;
@@ -396,10 +388,30 @@ class NvccRun {
   std::atomic<bool> failed_ = false;
 };
 
+class NvccCompilation final : public Compilation {
+ public:
+  NvccCompilation(const CompileContext& context, NvccPlan plan)
+      : context_(context), plan_(std::move(plan)) {}
+  Compiled run(const Stages& stages) const override {
+    return NvccRun(context_, plan_, stages).run();
+  }
+
+ private:
+  const CompileContext& context_;
+  NvccPlan plan_;
+};
+
 }  // namespace
 
-Compiled run_nvcc(const Workshop& workshop, const Stages& stages) {
-  return NvccRun(workshop, stages).run();
+std::unique_ptr<Compilation> plan_nvcc(const CompileContext& context) {
+  const Request& request = context.request;
+  std::vector<std::string> argv = host_command(request);
+  argv.insert(argv.end(), {"--dryrun", "--keep", "--keep-dir", std::string(stable_steps),
+                           request.invocation.phase, request.source(), "-o",
+                           format("{}/{}", stable_steps, planned_output)});
+  const ProcessResult dryrun = run_process({.argv = argv, .variables = context.variables});
+  if (!dryrun.ok()) throw Error("nvcc does not list its steps");
+  return std::make_unique<NvccCompilation>(context, parse_nvcc_plan(dryrun.err, context.variables));
 }
 
 }  // namespace kw::cc

@@ -1,6 +1,5 @@
 #include "compile/drivers/nvcc_plan.h"
 
-#include <algorithm>
 #include <map>
 
 #include "base/error.h"

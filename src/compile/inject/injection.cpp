@@ -2,35 +2,14 @@
 
 #include "base/error.h"
 #include "base/links.h"
-#include "base/program.h"
 #include "base/text.h"
 #include "compile/drivers/compiler.h"
-#include "compile/inject/shadow_toolkit.h"
-#include "compile/request/settings.h"
 #include "compile/schedule/scheduler.h"
 #include "compile/words.h"
+#include "model/gpu/vendor.h"
 
-namespace kw {
-
-using namespace cc;
-
+namespace kw::cc {
 namespace {
-
-LauncherSettings settings_for(const InjectionRequest& request) {
-  return {.store = store_folder(request.cache_dir),
-          .cache_enabled = request.cache_enabled,
-          .cache_limit = request.cache_limit,
-          .slots = request.slots,
-          .jobs = std::max(request.jobs, 1U),
-          .memory = memory_for_compilers(),
-          .cell = CellFolders{.launcher = request.folder,
-                              .source = request.source,
-                              .temp = request.temp,
-                              .environment = request.environment,
-                              .site_packages = request.site_packages,
-                              .python_include = request.python_include,
-                              .toolkit = request.toolkit_root.value_or("")}};
-}
 
 // Every compiler on PATH, since sysconfig may name any: gcc, cc or x86_64-linux-gnu-gcc.
 void shim_path(const std::string& search_path, const fs::path& folder, const ShimWriter& shims) {
@@ -42,7 +21,8 @@ void shim_path(const std::string& search_path, const fs::path& folder, const Shi
       if (name == "sccache" && is_executable(program) && !is_file(folder / name)) {
         shims.write_in_place_of(folder / name, fs::absolute(program));
       }
-      if (!(is_host_compiler_name(name) || is_one_of(name, "nvcc hipcc")) || is_file(folder / name))
+      if (!(is_host_compiler_name(name) || Vendor::with(&VendorFacts::compiler, name).is_gpu()) ||
+          is_file(folder / name))
         continue;
       if (const auto real = find_real_program(name, search_path)) shims.write(folder / name, *real);
     }
@@ -73,18 +53,19 @@ void shim_variable(const std::string& name, const fs::path& folder, const ShimWr
 
 }  // namespace
 
-void inject_launcher(const InjectionRequest& request, Variables& variables) {
-  const fs::path& folder = request.folder;
+ShimWriter inject_launcher(LauncherSettings settings, const fs::path& launcher,
+                           Variables& variables) {
+  const fs::path& folder = settings.cell.value().launcher;
   if (contains(folder.native(), ":")) {
     throw Error(format("cannot build in {}", folder), "PATH cannot hold a folder with a colon",
                 "choose a work folder without one");
   }
-  team_settings();  // A wrong address is reported now, not by every compile.
+  team_settings(variables);  // A wrong address is reported now, not by every compile.
   remove_tree(folder);
-  make_folders(request.slots);
-  write_cell_settings(folder / "settings", settings_for(request));
-  const ShimWriter shims(request.launcher.empty() ? own_executable() : request.launcher,
-                         folder / "settings");
+  make_folders(settings.slots);
+  settings.memory = memory_for_compilers();
+  write_cell_settings(folder / "settings", settings);
+  ShimWriter shims(launcher, folder / "settings");
 
   shim_path(variables.get("PATH").value_or(""), folder / "bin", shims);
   variables.prepend("PATH", folder / "bin");
@@ -97,25 +78,10 @@ void inject_launcher(const InjectionRequest& request, Variables& variables) {
     variables.set(format("CMAKE_{}_COMPILER_LAUNCHER", language), folder / "launch");
   }
 
-  const fs::path toolkit = request.toolkit_root.value_or("");
-  if (request.toolkit_root && !is_file(toolkit / "bin/nvcc") && is_file(toolkit / "bin/hipcc")) {
-    // torch calls $ROCM_HOME/bin/hipcc. hipcc itself reads ROCM_PATH, which stays.
-    lay_out_shadow_rocm(toolkit, folder / "rocm", shims);
-    variables.set("ROCM_HOME", folder / "rocm");
-  } else if (request.toolkit_root) {
-    const fs::path shadow = folder / "cuda";
-    lay_out_shadow_toolkit(*request.toolkit_root, shadow, shims);
-    variables.prepend("PATH", shadow / "bin");
-    for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"}) {
-      variables.set(name, shadow);
-    }
-    variables.set("CUDACXX", shadow / "bin/nvcc");
-    variables.unset("PYTORCH_NVCC");
-  }
-
   // A second cache in front of ours would answer for compilers that it cannot see behind the shims.
   variables.set("TORCH_NO_COMPILER_WRAPPER", "1");
   variables.set("CCACHE_DISABLE", "1");
+  return shims;
 }
 
-}  // namespace kw
+}  // namespace kw::cc

@@ -51,7 +51,7 @@ class Deriver {
       throw Error("the compiler did not list its source among what it read");
     }
     if (footprint_.read_by_assembler && !footprint_.read_by_assembler->empty()) {
-      refuse_hazard("the assembler's .include or .incbin");
+      refuse_hazard("the assembler's .incbin or .include");
     }
     const std::vector<Input> listed = listed_inputs(request_, footprint_);
     for (std::size_t at = 0; at < listed.size(); ++at) {

@@ -78,7 +78,7 @@ std::string why_text_needs_real_paths(std::string_view text, const PathView& vie
 
 }  // namespace
 
-void add_prefix_maps(const PathView& view, CompilerFamily family, std::vector<std::string>& argv) {
+void add_prefix_maps(const PathView& view, const Dialect* dialect, std::vector<std::string>& argv) {
   // gcc takes the last map that fits, and clang the last or the longest. So inner folders come
   // later, and the project's maps after those of the folders that they lie in.
   std::vector<PathView::Root> roots = view.roots();
@@ -86,7 +86,7 @@ void add_prefix_maps(const PathView& view, CompilerFamily family, std::vector<st
   std::vector<std::string> before;
   std::vector<std::string> after;
   for (const PathView::Root& root : roots) {
-    if (family == CompilerFamily::clang && contains(root.local, "=")) {
+    if (dialect != nullptr && !dialect->is_gcc && contains(root.local, "=")) {
       throw Error("clang cannot rename a folder that has = in its name");
     }
     for (const std::string_view kind : {"macro", "debug"}) {
@@ -107,10 +107,8 @@ void add_prefix_maps(const PathView& view, CompilerFamily family, std::vector<st
   }
   argv.insert(argv.begin() + 1, before.begin(), before.end());
   argv.insert(argv.end(), after.begin(), after.end());
-  // gcc would resolve the links in a system header's path, if that is shorter in this cell.
-  if (view.renames() && family == CompilerFamily::gcc) {
-    argv.emplace_back("-fno-canonical-system-headers");
-  }
+  if (view.renames() && dialect != nullptr)
+    std::ranges::move(split_any(dialect->renaming, " "), std::back_inserter(argv));
 }
 
 std::string why_real_paths(const Request& request, const Footprint& footprint) {

@@ -10,8 +10,8 @@
 namespace kw::cc {
 
 // Makes a command of gcc or clang record the stable names, in __FILE__ and in debug information,
-// wherever the project's own maps do not give others.
-void add_prefix_maps(const PathView& view, CompilerFamily family, std::vector<std::string>& argv);
+// wherever the project's own maps do not give others. The dialect may be unknown.
+void add_prefix_maps(const PathView& view, const Dialect* dialect, std::vector<std::string>& argv);
 
 // Why the unit must be compiled with its real paths; empty if nothing shows that. Before anything
 // has run, the footprint is empty.

@@ -6,7 +6,7 @@
 
 #include "base/variables.h"
 #include "compile/drivers/compiler.h"
-#include "compile/drivers/invocation.h"
+#include "compile/drivers/driver.h"
 #include "compile/request/path_view.h"
 #include "compile/request/settings.h"
 
@@ -21,6 +21,7 @@ struct Request {
   fs::path cwd;
   PathView view;
 
+  const Driver& driver() const { return *compiler.driver; }
   const std::string& source() const { return invocation.sources.at(0); }
   std::string search_path() const { return variables.get("PATH").value_or("/usr/bin:/bin"); }
   bool names_python_headers() const {

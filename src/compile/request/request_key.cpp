@@ -38,7 +38,8 @@ bool hides_paths(const Request& request) {
     return std::ranges::any_of(request.invocation.words,
                                [&](const Word& word) { return word.text.starts_with(option); });
   };
-  return request.compiler.family == CompilerFamily::gcc && has("-flto") && has("-g");
+  const Dialect* dialect = request.driver().dialect();
+  return dialect != nullptr && dialect->is_gcc && has("-flto") && has("-g");
 }
 
 // Relocatable device code names its unit, and the device linker takes no name twice. So a source
@@ -111,7 +112,7 @@ RequestKey key_of(const Request& request, FileDigests& digests) {
   if (native) add("the processor", this_processor());
 
   for (const auto& [name, value] : request.variables) {
-    if (!steers_compile(name, request)) continue;
+    if (!steers_every_compiler(name) && !request.driver().reads(name, invocation)) continue;
     std::vector<std::string> paths = split(value, ':');
     for (std::string& path : paths) path = view.stable(path);
     add("the variable " + name, join(paths, ":"));

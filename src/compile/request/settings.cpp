@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "base/variables.h"
 #include "compile/cache/encoding.h"
-#include "compile/inject/injection.h"
+#include "model/config/cache_limit.h"
 
 namespace kw::cc {
 namespace {
@@ -19,13 +19,13 @@ constexpr std::array cell_fields = {&CellFolders::launcher,      &CellFolders::s
                                     &CellFolders::site_packages, &CellFolders::python_include,
                                     &CellFolders::toolkit};
 
-bool switched_on(const char* name) {
-  const std::string value = to_lower(own_variable(name).value_or("0"));
+bool switched_on(const Variables& variables, const char* name) {
+  const std::string value = to_lower(variables.get(name).value_or("0"));
   return value != "0" && value != "false" && value != "no" && value != "off";
 }
 
-std::uint64_t requested_limit() {
-  const auto text = own_variable("KERNELWHEEL_CACHE_SIZE");
+std::uint64_t requested_limit(const Variables& variables) {
+  const auto text = variables.get("KERNELWHEEL_CACHE_SIZE");
   if (!text) return default_cache_limit;
   if (const auto size = parse_size(*text)) return *size;
   throw Error::usage("KERNELWHEEL_CACHE_SIZE is not a size", format("it is `{}`", *text),
@@ -51,13 +51,13 @@ LauncherSettings read_cell_settings(const fs::path& path) {
 
 }  // namespace
 
-std::optional<TeamSettings> team_settings() {
-  const auto address = own_variable("KERNELWHEEL_CACHE_TEAM");
+std::optional<TeamSettings> team_settings(const Variables& variables) {
+  const auto address = variables.get("KERNELWHEEL_CACHE_TEAM");
   if (!address) return std::nullopt;
   TeamSettings team = parse_team_address(*address);
-  team.password = own_variable("KERNELWHEEL_CACHE_TEAM_PASSWORD").value_or(team.password);
-  team.read_only = switched_on("KERNELWHEEL_CACHE_TEAM_READ_ONLY");
-  if (const auto text = own_variable("KERNELWHEEL_CACHE_TEAM_TIMEOUT")) {
+  team.password = variables.get("KERNELWHEEL_CACHE_TEAM_PASSWORD").value_or(team.password);
+  team.read_only = switched_on(variables, "KERNELWHEEL_CACHE_TEAM_READ_ONLY");
+  if (const auto text = variables.get("KERNELWHEEL_CACHE_TEAM_TIMEOUT")) {
     team.timeout = parse_duration(*text).value_or(parse_duration(*text + "s").value_or(0));
     if (team.timeout <= 0) {
       throw Error::usage(format("KERNELWHEEL_CACHE_TEAM_TIMEOUT is {}", *text),
@@ -71,22 +71,22 @@ fs::path store_folder(const fs::path& cache_dir) {
   return cache_dir / "compile";
 }
 
-LauncherSettings standalone_settings(const fs::path& cache_dir) {
+LauncherSettings standalone_settings(const fs::path& cache_dir, const Variables& variables) {
   LauncherSettings settings{.store = store_folder(cache_dir),
-                            .cache_enabled = !switched_on("KERNELWHEEL_NO_CACHE"),
-                            .cache_limit = requested_limit()};
+                            .cache_enabled = !switched_on(variables, "KERNELWHEEL_NO_CACHE"),
+                            .cache_limit = requested_limit(variables)};
   settings.slots = settings.store;
   return settings;
 }
 
-LauncherSettings current_settings() {
-  const auto path = own_variable(settings_variable);
+LauncherSettings current_settings(const Variables& variables) {
+  const auto path = variables.get(settings_variable);
   LauncherSettings settings =
-      path ? read_cell_settings(*path) : standalone_settings(default_cache_dir());
-  settings.team = team_settings();
-  settings.verify = switched_on(verify_variable);
-  settings.keep_bindings = switched_on(keep_bindings_variable);
-  settings.keep_paths = switched_on(keep_paths_variable);
+      path ? read_cell_settings(*path) : standalone_settings(default_cache_dir(), variables);
+  settings.team = team_settings(variables);
+  settings.verify = switched_on(variables, verify_variable);
+  settings.keep_bindings = switched_on(variables, keep_bindings_variable);
+  settings.keep_paths = switched_on(variables, keep_paths_variable);
   return settings;
 }
 

@@ -1,7 +1,7 @@
 // What the launcher is told: by the user's variables when it runs alone, or by a cell's build.
 //
-// A cell's shims name a settings file in KERNELWHEEL_CC_SETTINGS. It is one record (record.h) that
-// opens with its format, 1, and lives only as long as that build.
+// A cell's shims name a settings file in KERNELWHEEL_CC_SETTINGS. It is one record (encoding.h)
+// that opens with its format, 1, and lives only as long as that build.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,7 @@
 #include <string>
 
 #include "base/file.h"
+#include "base/variables.h"
 #include "compile/cache/team_cache.h"
 
 namespace kw::cc {
@@ -20,7 +21,9 @@ constexpr const char* keep_paths_variable = "KERNELWHEEL_KEEP_PATHS";
 
 // The folders that differ from cell to cell.
 struct CellFolders {
+  // Private to the cell: the shims, the shadow toolkit and the tally.
   fs::path launcher;
+  // The staged copy, which may be a whole repository.
   fs::path source;
   fs::path temp;
   fs::path environment;
@@ -53,11 +56,11 @@ struct LauncherSettings {
 fs::path store_folder(const fs::path& cache_dir);
 
 // From KERNELWHEEL_CACHE_TEAM and its kin.
-std::optional<TeamSettings> team_settings();
-// From KERNELWHEEL_CACHE_DIR, KERNELWHEEL_CACHE_SIZE and KERNELWHEEL_NO_CACHE.
-LauncherSettings standalone_settings(const fs::path& cache_dir);
+std::optional<TeamSettings> team_settings(const Variables& variables);
+// From KERNELWHEEL_CACHE_SIZE and KERNELWHEEL_NO_CACHE.
+LauncherSettings standalone_settings(const fs::path& cache_dir, const Variables& variables);
 // Those of the cell that this process runs in, if it does; else the above.
-LauncherSettings current_settings();
+LauncherSettings current_settings(const Variables& variables);
 void write_cell_settings(const fs::path& path, const LauncherSettings& settings);
 
 }  // namespace kw::cc

@@ -23,7 +23,6 @@ constexpr std::string_view device_tool_variables =
     "EDG_BASE EDG_MODULES_PATH EDG_SUPPRESS_ASSERTION_LINE_NUMBER NOCOLOR USR_INCLUDE "
     "LIBNVVM_DISABLE_CONCURRENT_API LLVM_OVERRIDE_PRODUCER NVVMCCWIZ NVVM_IR_VER_CHK "
     "NV_NVVM_VERSION CAN_FINALIZE_DEBUG DUMP_KNOBS_TO_FILE";
-constexpr std::string_view hip_variables = "ROCM_PATH HIP_PATH HIP_DEVICE_LIB_PATH";
 
 }  // namespace
 
@@ -31,12 +30,12 @@ bool steers_device_tools(std::string_view variable) {
   return is_one_of(variable, device_tool_variables);
 }
 
-bool steers_compile(std::string_view variable, const Request& request) {
-  if (is_one_of(variable, host_variables)) return true;
-  if (request.compiler.family == CompilerFamily::nvcc) {
-    return is_one_of(variable, nvcc_variables) || steers_device_tools(variable);
-  }
-  return request.invocation.is_hip() && is_one_of(variable, hip_variables);
+bool steers_nvcc(std::string_view variable) {
+  return is_one_of(variable, nvcc_variables) || steers_device_tools(variable);
+}
+
+bool steers_every_compiler(std::string_view variable) {
+  return is_one_of(variable, host_variables);
 }
 
 }  // namespace kw::cc

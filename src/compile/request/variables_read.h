@@ -4,11 +4,10 @@
 
 #include <string_view>
 
-#include "compile/request/request.h"
-
 namespace kw::cc {
 
-bool steers_compile(std::string_view variable, const Request& request);
+bool steers_every_compiler(std::string_view variable);
+bool steers_nvcc(std::string_view variable);
 // Whether cudafe++, cicc or ptxas reads it.
 bool steers_device_tools(std::string_view variable);
 

@@ -1,7 +1,7 @@
 // What is remembered of a source file's last compile: its request, to explain the next miss, and
 // what its steps cost, to schedule them.
 //
-// Format 1 is a record (record.h): the number of key fields, each a label and a digest; then the
+// Format 1 is a record (encoding.h): the number of key fields, each a label and a digest; then the
 // number of steps, each a name, peak bytes and milliseconds.
 // The file `misses-1` is a text field a miss, each a record of Unix time, source and reason.
 #pragma once

@@ -47,7 +47,7 @@ Demand demand_of(const std::optional<StepCost>& known, const StepCost& guess, st
   const StepCost expected = known.value_or(guess);
   return {.priority = guess.milliseconds == goes_first ? goes_first : expected.milliseconds,
           .memory = expected.memory,
-          .company = jobs};
+          .max_running = jobs};
 }
 
 ProcessResult Runner::run(const std::string& step, Process process, const StepCost& guess) {
@@ -68,7 +68,7 @@ ProcessResult Runner::run(const std::string& step, Process process, const StepCo
       if (slot) kept_.keep(std::move(*slot), time_to_keep(stopwatch.seconds()));
     }
     if (!ran_out_of_memory(result)) return result;
-    if (is_retry && demand.company == 1) {
+    if (is_retry && demand.max_running == 1) {
       result.err += format("error: {} ran out of memory, also with no other compiler running\n",
                            fs::path(process.argv[0]).filename());
       return result;
@@ -77,7 +77,7 @@ ProcessResult Runner::run(const std::string& step, Process process, const StepCo
                          fs::path(process.argv[0]).filename()));
     demand = {.priority = UINT64_MAX,
               .memory = std::max(demand.memory, 2 * result.peak_memory),
-              .company = is_retry ? 1 : std::max<std::uint64_t>(demand.company / 2, 1)};
+              .max_running = is_retry ? 1 : std::max<std::uint64_t>(demand.max_running / 2, 1)};
   }
 }
 

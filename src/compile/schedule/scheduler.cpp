@@ -65,7 +65,7 @@ class Queue {
     record.number(next_ticket_).number(places_.size());
     for (const Place& place : places_) {
       record.number(place.ticket).number(place.running ? 1 : 0).number(place.demand.priority);
-      record.number(place.demand.memory).number(place.demand.company);
+      record.number(place.demand.memory).number(place.demand.max_running);
     }
     locks_.file().write_at(0, record.bytes());
   }
@@ -101,7 +101,7 @@ class Queue {
 
 bool can_admit(const Demand& next, const std::vector<Demand>& running, std::uint64_t memory) {
   const auto has_room = [&](const Demand& demand) {
-    return demand.company == 0 || running.size() < demand.company;
+    return demand.max_running == 0 || running.size() < demand.max_running;
   };
   std::uint64_t needed = next.memory;
   for (const Demand& demand : running) needed += demand.memory;

@@ -1,8 +1,8 @@
 // Decides which compilers run now, among all the launchers of a run. There is no server: they share
 // a queue in a file, and the kernel drops the place of one that dies.
 //
-// The file `queue-1` is one record (record.h): the next ticket, the number of places, and for each
-// its ticket, whether it runs, and its demand. Byte 0 locks the record. The holder of ticket N
+// The file `queue-1` is one record (encoding.h): the next ticket, the number of places, and for
+// each its ticket, whether it runs, and its demand. Byte 0 locks the record. The holder of ticket N
 // locks byte 2N for as long as it lives, and byte 2N + 1 for as long as it waits.
 #pragma once
 
@@ -22,7 +22,7 @@ struct Demand {
   std::uint64_t priority = 0;
   std::uint64_t memory = 0;
   // How many may run together while this one does, itself included. 0 is any number.
-  std::uint64_t company = 0;
+  std::uint64_t max_running = 0;
 };
 
 // Whether `next` may start beside those running, within `memory` bytes (0 is no limit). With

@@ -5,7 +5,6 @@
 #include <unordered_set>
 #include <utility>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "compile/sharing/repeats.h"
 #include "compile/tokens.h"

@@ -4,10 +4,8 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "compile/sharing/device_cut.h"
-#include "compile/tokens.h"
 #include "compile/words.h"
 
 namespace kw::cc {

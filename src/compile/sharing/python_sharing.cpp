@@ -38,11 +38,16 @@ Digest objection_key(const Digest& text) {
 
 }  // namespace
 
-PythonSharing::PythonSharing(const Workshop& workshop, const Digest& key)
-    : workshop_(workshop), request_(workshop.request), key_(key) {}
+PythonSharing::PythonSharing(const CompileContext& context, const Digest& key)
+    : context_(context), request_(context.request), key_(key) {}
+
+const Compilation& PythonSharing::steps() {
+  if (!steps_) steps_ = request_.driver().plan(context_);
+  return *steps_;
+}
 
 const Compiled& PythonSharing::preprocessed() {
-  if (!preprocessed_) preprocessed_ = run_compiler(workshop_, {.only_preprocess = true});
+  if (!preprocessed_) preprocessed_ = steps().run({.only_preprocess = true});
   return *preprocessed_;
 }
 
@@ -63,9 +68,9 @@ std::vector<Pass> PythonSharing::with_headers_leading(const std::vector<std::str
   const fs::path python = request_.settings.cell.value().python_include;
   std::string text = format("#include \"{}\"\n", python / "pyconfig.h");
   for (const std::string& header : headers) text += format("#include <{}>\n", header);
-  const fs::path folder = workshop_.scratch / "leading";
+  const fs::path folder = context_.scratch / "leading";
   write_file(folder / "Python.h", format("{}#include \"{}\"\n", text, python / "Python.h"));
-  Compiled again = run_compiler(workshop_, {.only_preprocess = true, .first_folder = folder});
+  Compiled again = steps().run({.only_preprocess = true, .first_folder = folder});
   const bool is_same =
       again.exit_code == 0 && std::ranges::equal(again.passes, preprocessed().passes,
                                                  differ_only_in_order, &Pass::text, &Pass::text);
@@ -99,7 +104,7 @@ PythonSharing::Texts PythonSharing::cut(bool only_device_code) {
 
 void PythonSharing::recall_objection(Texts& texts) const {
   if (!texts.key) return;
-  if (auto objection = workshop_.store.fetch(objection_key(*texts.key))) {
+  if (auto objection = context_.store.fetch(objection_key(*texts.key))) {
     texts = {.obstacle = std::move(*objection)};
   }
 }
@@ -113,10 +118,10 @@ std::optional<Digest> PythonSharing::claim_text() {
     object_.obstacle = format("{} is set", keep_bindings_variable);
   } else if (!option.empty()) {
     object_.obstacle = format("it has the option {}", option);
-  } else {
+  } else if (object_.obstacle = steps().text_obstacle(); object_.obstacle.empty()) {
     object_ = cut(false);
   }
-  if (object_.key && !request_.settings.verify) claim_ = workshop_.store.claim(*object_.key);
+  if (object_.key && !request_.settings.verify) claim_ = context_.store.claim(*object_.key);
   recall_objection(object_);
   if (!object_.key) claim_ = {};
   return object_.key;
@@ -124,9 +129,9 @@ std::optional<Digest> PythonSharing::claim_text() {
 
 std::optional<Compiled> PythonSharing::attempt(Texts& texts, bool only_device_code) {
   if (!texts.key) return std::nullopt;
-  Compiled compiled = run_compiler(workshop_, {.preprocessed = &preprocessed(),
-                                               .passes = &texts.passes,
-                                               .refuse_missing_kernels = only_device_code});
+  Compiled compiled = steps().run({.preprocessed = &preprocessed(),
+                                   .passes = &texts.passes,
+                                   .refuse_missing_kernels = only_device_code});
   if (compiled.exit_code == 0) return compiled;
   const std::string error = first_error(compiled.products.err);
   const std::string objection =
@@ -135,7 +140,7 @@ std::optional<Compiled> PythonSharing::attempt(Texts& texts, bool only_device_co
              error.empty() ? "" : format(" ({})", error));
   // A compiler that was killed has not objected.
   if (!error.empty() && !contains_one_of(compiled.products.err, "Killed signal")) {
-    workshop_.store.publish(objection_key(*texts.key), objection);
+    context_.store.publish(objection_key(*texts.key), objection);
   }
   texts = {.obstacle = objection};
   claim_ = {};
@@ -147,7 +152,7 @@ Compiled PythonSharing::compile() {
   if (auto compiled = attempt(object_, false)) return std::move(*compiled);
   // nvcc has such a step anyway. The others give their own errors best.
   if (!preprocessed_ || preprocessed_->exit_code != 0 || !preprocessed_->has_device_passes()) {
-    return run_compiler(workshop_, {});
+    return steps().run({});
   }
   if (reads_python() && !device_code_.key && device_code_.obstacle.empty()) {
     if (!option_among(request_, {}, "-G --device-debug").empty()) {
@@ -163,8 +168,7 @@ Compiled PythonSharing::compile() {
     took_device_code_ = compiled->took_device_code;
     return std::move(*compiled);
   }
-  return run_compiler(workshop_,
-                      {.preprocessed = &preprocessed(), .passes = &preprocessed().passes});
+  return steps().run({.preprocessed = &preprocessed(), .passes = &preprocessed().passes});
 }
 
 std::string PythonSharing::explanation() const {

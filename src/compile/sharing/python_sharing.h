@@ -13,7 +13,7 @@ namespace kw::cc {
 class PythonSharing {
  public:
   // `key` is the request's.
-  PythonSharing(const Workshop& workshop, const Digest& key);
+  PythonSharing(const CompileContext& context, const Digest& key);
 
   // These preprocess the request, once.
   const Compiled& preprocessed();
@@ -39,14 +39,16 @@ class PythonSharing {
     std::string obstacle;
   };
 
+  const Compilation& steps();
   Texts cut(bool only_device_code);
   std::vector<Pass> with_headers_leading(const std::vector<std::string>& headers);
   void recall_objection(Texts& texts) const;
   std::optional<Compiled> attempt(Texts& texts, bool only_device_code);
 
-  const Workshop& workshop_;
+  const CompileContext& context_;
   const Request& request_;
   const Digest key_;
+  std::unique_ptr<Compilation> steps_;
   std::optional<Compiled> preprocessed_;
   bool is_judged_ = false;
   Texts object_;

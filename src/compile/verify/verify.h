@@ -7,7 +7,7 @@
 namespace kw::cc {
 
 // Both are true unless verifying is on and finds a difference, which they then report.
-bool verify_compiled(const Workshop& workshop, const Products& products);
-bool verify_stored(const Workshop& workshop, PythonSharing& python, const Products& products);
+bool verify_compiled(const CompileContext& context, const Products& products);
+bool verify_stored(const CompileContext& context, PythonSharing& python, const Products& products);
 
 }  // namespace kw::cc

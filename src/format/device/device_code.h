@@ -51,7 +51,7 @@ struct DeviceUnit {
 
 // A section of device code that could not be read.
 struct UnreadDeviceCode {
-  enum class Kind { fatbin, offload_bundle, musa, other };
+  enum class Kind { fatbin, offload_bundle, other };
 
   Kind kind = Kind::other;
   std::string section;

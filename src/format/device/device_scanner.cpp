@@ -132,8 +132,6 @@ DeviceCode DeviceScanner::finish(const std::vector<SectionExtent>& sections) {
       take_section(section, DeviceFormat::fatbin, code.relocatable, code);
     } else if (name == ".hip_fatbin") {
       take_section(section, DeviceFormat::offload_bundle, code.units, code);
-    } else if (name == ".mt_fatbin" || name == ".musa_fatbin") {
-      code.unread.push_back({Unread::musa, name, "MUSA's format is not known"});
     } else if (name.ends_with("_fatbin") || name.starts_with(bundle_magic) ||
                name == ".llvm.offloading") {
       code.unread.push_back({Unread::other, name, "its format is not known"});

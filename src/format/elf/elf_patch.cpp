@@ -179,9 +179,7 @@ FileEdit patch_elf(const ByteSource& file, const ElfFile& original, const ElfCha
   if (strip) {
     strip_sections(file, elf, edit);
   } else if (!elf.sections.empty()) {
-    std::vector<Elf64_Shdr> headers;
-    headers.reserve(elf.sections.size());
-    for (const ElfSection& section : elf.sections) headers.push_back(section.header);
+    std::vector<Elf64_Shdr> headers = collect(elf.sections, &ElfSection::header);
     edit.write(elf.header.e_shoff, bytes_of_records<Elf64_Shdr>(headers));
   }
   edit.write(elf.header.e_phoff, bytes_of_records<Elf64_Phdr>(elf.segments));

@@ -5,10 +5,10 @@
 #include <memory>
 
 #include "base/disk.h"
+#include "base/program.h"
 #include "base/scratch.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "compile/inject/injection.h"
 #include "matrix/cell/backend.h"
 #include "matrix/cell/cell_output.h"
 #include "matrix/cell/cell_toolchain.h"
@@ -18,10 +18,11 @@
 #include "matrix/cell/kept_build_folder.h"
 #include "matrix/cell/own_backend.h"
 #include "matrix/cell/wheel_test.h"
+#include "matrix/record/inputs.h"
 #include "matrix/report/profile.h"
 #include "toolchain/python/downloads.h"
 #include "toolchain/python/torch_installation.h"
-#include "toolchain/vendor/vendor.h"
+#include "toolchain/vendor/gpu_vendor.h"
 
 namespace kw {
 namespace {
@@ -35,23 +36,25 @@ std::string staged_name(std::string name) {
 }
 
 // Machines that share a work folder each have their own cores, as do Slurm's jobs on one machine.
-std::string allocation_name() {
+std::string allocation_name(const Host& host) {
   return format("on-{}{}", trim(try_read_file("/proc/sys/kernel/hostname").value_or("")),
-                own_variable("SLURM_JOB_ID").value_or(""));
+                host.get("SLURM_JOB_ID").value_or(""));
 }
 
 class CellBuild {
  public:
-  CellBuild(const Run& run, const EquippedCell& equipped, CellResult& result)
-      : run_(run),
+  CellBuild(const LocalRun& local, const EquippedCell& equipped, CellResult& result)
+      : local_(local),
+        run_(local.run),
+        order_(run_.order),
         equipped_(equipped),
         cell_(equipped.cell),
         result_(result),
         record_(result.record),
-        work_(run.work_dir / result.cell),
+        work_(run_.work_dir / result.cell),
         scratch_(work_ / "build"),
-        staged_root_(scratch_ / "source" / staged_name(run.source.root.filename())),
-        staged_project_(absolute_path(staged_root_ / run.source.project_folder)) {}
+        staged_root_(scratch_ / "source" / staged_name(order_.source.root.filename())),
+        staged_project_(absolute_path(staged_root_ / order_.source.project_folder)) {}
   CellBuild(const CellBuild&) = delete;
   CellBuild& operator=(const CellBuild&) = delete;
 
@@ -81,26 +84,27 @@ class CellBuild {
  private:
   FileLock wait_for(const fs::path& file) const {
     return FileLock::acquire_telling(
-        file, [&] { run_.progress.begin_step(result_.cell, "waiting for another run"); });
+        file, [&] { local_.progress.begin_step(result_.cell, "waiting for another run"); });
   }
 
   bool is_up_to_date() {
-    record_.inputs = gather_inputs(equipped_, run_.planned.config(), run_.source.digest);
-    if (run_.force) return false;
+    record_.inputs = gather_inputs(equipped_, order_.config, order_.source.digest);
+    if (order_.force) return false;
     const Freshness freshness =
         check_freshness(result_.folder, cell_, record_.inputs, work_ / "variables");
     if (!freshness.reason.empty())
-      run_.progress.say(result_.cell, "building again, as " + freshness.reason);
+      local_.progress.say(result_.cell, "building again, as " + freshness.reason);
     if (!freshness.record) return false;
     record_ = *freshness.record;
+    record_.compiles = {};
     result_.status = CellResult::Status::up_to_date;
     return true;
   }
 
   void start_afresh() {
     record_.started = std::time(nullptr);
-    log_ = std::make_shared<Log>(result_.folder / log_name);
-    log_->secrets().learn(configured_variables(cell_.settings));
+    log_ = std::make_shared<Log>(result_.folder / log_name, order_.host());
+    log_->secrets().learn(configured_host(cell_.settings));
     for (const auto& [name, values] : cell_.settings.config_settings) {
       for (const std::string& value : values) log_->secrets().learn(name, value);
     }
@@ -121,7 +125,7 @@ class CellBuild {
   }
 
   void step(const std::string& name, void (CellBuild::*work)()) {
-    run_.progress.begin_step(result_.cell, name, name == "compile" ? scratch_ / "launcher" : "");
+    local_.progress.begin_step(result_.cell, name, name == "compile" ? scratch_ / "launcher" : "");
     const Stopwatch stopwatch;
     if (record_.step_seconds.empty()) record_.clock_start = stopwatch.start();
     try {
@@ -146,19 +150,20 @@ class CellBuild {
     if (tells_of_full_disk(cause)) hints.emplace_back("`kernelwheel cache prune` frees the disk");
     hints.push_back(format("the log is {}", log_->path()));
     const SecretFilter& secrets = log_->secrets();
-    return Error(failure.what(), secrets.hide(cause), secrets.hide(join(hints, "; ")));
+    return Error(failure.what(), secrets.hide(cause), secrets.hide(join(hints, "; ")))
+        .as(Error::Kind::of_cell);
   }
 
   void prepare_environment() {
     interpreter_ = equipped_.python;
     if (cell_.environment.empty()) {
       std::vector<std::string> requirements = cell_.settings.build_requires;
-      for (const Requirement& requirement : run_.planned.project().build_requires)
+      for (const Requirement& requirement : order_.project.build_requires)
         requirements.push_back(requirement.str());
       // Without ninja, torch compiles one file at a time.
       if (cell_.torch) requirements.emplace_back("ninja");
-      uv_.emplace(equipped_.uv, configured_variables(cell_.settings), cell_.settings.download_dir,
-                  run_.cache_dir, *log_);
+      uv_.emplace(equipped_.uv, configured_host(cell_.settings), cell_.settings.download_dir,
+                  run_.cache_dir(), *log_);
       EnvironmentRequest request{work_ / "env", equipped_.python, cell_.torch, cell_.torch_index,
                                  requirements};
       if (equipped_.earlier) request.constraints = equipped_.earlier->constraints();
@@ -171,10 +176,10 @@ class CellBuild {
           hide_secrets(cell_.torch_index.empty() ? uv_->default_index() : cell_.torch_index);
     }
     record_.tools["python"] = interpreter_.full_version();
-    if (const auto image = own_variable("KERNELWHEEL_CONTAINER_IMAGE"))
+    if (const auto image = order_.host().get("KERNELWHEEL_CONTAINER_IMAGE"))
       record_.tools["image"] = *image;
     if (const auto& toolkit = equipped_.toolkit)
-      record_.tools[device_compiler(*toolkit).filename()] = toolkit->full_version;
+      record_.tools[toolkit->toolkit.vendor->compiler] = toolkit->full_version;
     for (const HostCompiler& compiler : equipped_.compilers)
       record_.tools.emplace(compiler.family, compiler.version);
     if (!equipped_.target_runtime.empty()) record_.tools["cudart"] = equipped_.target_runtime;
@@ -190,30 +195,32 @@ class CellBuild {
       record_.packages[name] = package.version.str();
       names.push_back(name);
     }
-    mark_downloads_as_used(run_.cache_dir, names);
+    mark_downloads_as_used(run_.cache_dir(), names);
     site_packages_ = interpreter_.site_packages;
     if (!cell_.torch) return;
     const TorchInstallation torch = find_torch(packages).value();
     require_sound_torch(torch, packages, interpreter_.markers, cell_.toolkit);
     site_packages_ = torch.site_packages;
-    if (torch.toolkit.vendor == Vendor::cuda) record_.torch_cuda = torch.toolkit.version();
+    if (torch.toolkit.vendor.is_cuda()) record_.torch_cuda = torch.toolkit.version();
   }
 
   void stage_source() {
-    staged_.emplace(run_.staging, staged_root_, scratch_ / "changes");
+    staged_.emplace(local_.staging, staged_root_, scratch_ / "changes");
     if (!equipped_.earlier) return;
-    for (const std::string& text : equipped_.earlier->differences(record_.tools, record_.inputs))
-      warn(text);
+    for (const std::string& text : equipped_.earlier->differences(record_)) warn(text);
   }
 
   Variables cell_variables() const {
-    return with_vendor_toolkit(equipped_, activated_variables(cell_, interpreter_, temp_->path()));
+    Variables variables = activated_variables(cell_, interpreter_, temp_->path());
+    if (equipped_.toolkit)
+      gpu_vendor(cell_.toolkit.vendor).activate({*equipped_.toolkit, cell_.gpu_archs}, variables);
+    return variables;
   }
 
   BackendCall backend_call() {
     Variables variables = cell_variables();
-    ask_for_cell(cell_, run_.jobs, variables);
-    const std::string& backend = run_.planned.project().backend;
+    share_out_cores(cell_, run_.jobs(), variables);
+    const std::string& backend = order_.project.backend;
     const bool profiles = cell_.settings.toolchains.profile;
     select_toolchain(equipped_, scratch_ / "toolchain", backend, variables, backend_settings_);
     // A backend deletes a build folder of its own, and ninja's log with it.
@@ -221,24 +228,10 @@ class CellBuild {
     if (profiles) start_profile(result_.folder, variables);
     // The work folder may lie in a checkout that has nothing to do with the staged copy.
     variables.set("GIT_CEILING_DIRECTORIES", staged_root_.parent_path());
-    inject_launcher(
-        {.folder = scratch_ / "launcher",
-         .source = staged_root_,
-         .temp = kept_ ? kept_->root() : temp_->path(),
-         .environment = interpreter_.prefix,
-         .site_packages = site_packages_,
-         .python_include = interpreter_.include,
-         .toolkit_root = cuda_root_for_build(equipped_, scratch_ / "toolchain", site_packages_),
-         .cache_dir = run_.cache_dir,
-         .cache_enabled = cell_.settings.cache,
-         .cache_limit = cell_.settings.cache_size,
-         .slots = run_.work_dir / "slots" / allocation_name(),
-         .jobs = run_.jobs},
-        variables);
-    provide_own_backend(run_.planned.project(),
-                        run_.planned.saved_config(run_.source.plan_inputs()), cell_,
-                        scratch_ / "backend", temp_->path(), variables);
-    return {run_.planned.project(),
+    enter_cell(launcher_settings(), own_executable(),
+               toolkit_for_build(equipped_, scratch_ / "toolchain", site_packages_), variables);
+    provide_own_backend(order_.project, cell_, scratch_ / "backend", temp_->path(), variables);
+    return {order_.project,
             backend_settings_,
             staged_project_,
             interpreter_.executable,
@@ -247,6 +240,16 @@ class CellBuild {
             *log_,
             placeholders_of(cell_),
             [this](const std::string& warning) { warn(warning); }};
+  }
+
+  cc::LauncherSettings launcher_settings() const {
+    return {.store = cc::store_folder(run_.cache_dir()),
+            .cache_enabled = cell_.settings.cache,
+            .cache_limit = cell_.settings.cache_size,
+            .slots = run_.work_dir / "slots" / allocation_name(order_.host()),
+            .jobs = run_.jobs(),
+            .cell = {{scratch_ / "launcher", staged_root_, kept_ ? kept_->root() : temp_->path(),
+                      interpreter_.prefix, site_packages_, interpreter_.include}}};
   }
 
   fs::path build_folder() const { return kept_ ? kept_->build() : temp_->path() / "build"; }
@@ -267,7 +270,10 @@ class CellBuild {
       warn("there is no profile, as neither CMake nor ninja left one");
     }
     record_.compiles = read_tally(scratch_ / "launcher");
-    for (auto& unit : record_.compiles.units) unit.reason = log_->secrets().hide(unit.reason);
+    for (CompiledUnit& unit : record_.compiles.units) {
+      unit.reason = log_->secrets().hide(unit.reason);
+      if (unit.outcome == CompileOutcome::fault) warn(fault_warning(unit.source, unit.reason));
+    }
     if (record_.compiles.units.empty()) {
       warn(
           "no compile was seen; the build may have downloaded a prebuilt wheel, or have called a "
@@ -302,7 +308,7 @@ class CellBuild {
       CellResult result{.cell = served.cell.name()};
       log_->note("== test in " + result.cell);
       try {
-        CellBuild(run_, served, result).test_wheel_of(*this);
+        CellBuild(local_, served, result).test_wheel_of(*this);
       } catch (const Error& error) {
         throw error.within(format("the wheel does not serve {}", result.cell));
       }
@@ -334,7 +340,9 @@ class CellBuild {
     record_.warnings.push_back(shown);
   }
 
+  const LocalRun& local_;
   const Run& run_;
+  const Order& order_;
   const EquippedCell& equipped_;
   const Cell& cell_;
   CellResult& result_;
@@ -363,18 +371,16 @@ class CellBuild {
 
 }  // namespace
 
-CellResult build_cell(const Run& run, const EquippedCell& equipped) {
+CellResult build_cell(const LocalRun& local, const EquippedCell& equipped) {
   const Stopwatch stopwatch;
   CellResult result{.cell = equipped.cell.name(),
                     .folder = equipped.cell.settings.out / equipped.cell.name()};
   try {
-    CellBuild(run, equipped, result).run();
+    CellBuild(local, equipped, result).run();
   } catch (const Error& error) {
-    result.error = std::string_view(error.what()).starts_with(result.cell)
-                       ? error
-                       : error.within(result.cell + " failed");
+    result.error = failure_of(result.cell, error);
   } catch (const std::exception& error) {
-    result.error = Error(result.cell + " failed", error.what());
+    result.error = failure_of(result.cell, Error(error.what()));
   }
   result.seconds = stopwatch.seconds();
   return result;

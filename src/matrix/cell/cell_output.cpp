@@ -3,6 +3,7 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "format/wheel/wheel_name.h"
+#include "matrix/record/inputs.h"
 
 namespace kw {
 namespace {
@@ -25,8 +26,12 @@ std::string changed_variables(const Cell& cell, const fs::path& variables_file) 
 
 Freshness check_freshness(const fs::path& folder, const Cell& cell, const Inputs& inputs,
                           const fs::path& variables_file) {
-  const auto record = read_record(folder);
-  if (!record) return {};
+  std::optional<BuildRecord> record;
+  try {
+    record = read_record(folder / record_name).build;
+  } catch (const Error&) {
+    return {};
+  }
   std::vector<std::string> changed = changed_inputs(record->inputs, inputs);
   for (std::string& name : changed) {
     if (name == "variables") name += changed_variables(cell, variables_file);

@@ -22,4 +22,11 @@ struct CellResult {
   std::optional<Error> error;
 };
 
+// The error, with a message that names the cell.
+inline Error failure_of(const std::string& cell, const Error& error) {
+  return error.kind() == Error::Kind::of_cell
+             ? error
+             : error.within(cell + " failed").as(Error::Kind::of_cell);
+}
+
 }  // namespace kw

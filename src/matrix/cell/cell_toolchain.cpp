@@ -68,12 +68,25 @@ std::vector<std::string> libraries_to_include(const EquippedCell& equipped) {
   return globs;
 }
 
-std::optional<fs::path> cuda_root_for_build(const EquippedCell& equipped, const fs::path& folder,
+std::optional<ToolkitUse> toolkit_for_build(const EquippedCell& equipped, const fs::path& folder,
                                             const fs::path& site_packages) {
-  if (equipped.cell.toolkit.vendor != Vendor::cuda) return std::nullopt;
-  if (!equipped.is_cross()) return equipped.toolkit->root;
-  lay_out_cross_toolkit(*equipped.toolkit, site_packages, folder / "cuda");
-  return folder / "cuda";
+  if (!equipped.toolkit) return std::nullopt;
+  ToolkitUse use{*equipped.toolkit, equipped.cell.gpu_archs, equipped.cell.gpu_archs_are_default};
+  if (equipped.is_cross())
+    lay_out_cross_toolkit(*equipped.toolkit, site_packages, use.toolkit.root = folder / "cuda");
+  return use;
+}
+
+void enter_cell(cc::LauncherSettings settings, const fs::path& launcher,
+                const std::optional<ToolkitUse>& use, Variables& variables) {
+  if (use) settings.cell->toolkit = use->toolkit.root;
+  const cc::ShimWriter shims = cc::inject_launcher(settings, launcher, variables);
+  if (!use) return;
+  const Vendor vendor = use->toolkit.toolkit.vendor;
+  gpu_vendor(vendor).redirect(
+      *use, settings.cell->launcher / vendor->name,
+      [&](const fs::path& shim, const fs::path& compiler) { shims.write(shim, compiler); },
+      variables);
 }
 
 }  // namespace kw

@@ -1,6 +1,7 @@
-// Points a cell's build at the parts of its toolchain that were provided, and at another CPU.
+// Points a cell's build at its toolchain: the provided parts, another CPU, and the launcher.
 #pragma once
 
+#include "compile/inject/injection.h"
 #include "matrix/cell/cell_tools.h"
 
 namespace kw {
@@ -12,8 +13,12 @@ void select_toolchain(const EquippedCell& equipped, const fs::path& folder,
 // Those that the toolchain makes necessary, beyond include-libraries.
 std::vector<std::string> libraries_to_include(const EquippedCell& equipped);
 
-// The CUDA toolkit that the build is to see; nothing for a cell of another vendor.
-std::optional<fs::path> cuda_root_for_build(const EquippedCell& equipped, const fs::path& folder,
+// The toolkit as the build is to see it. For another CPU it is laid out in `folder`.
+std::optional<ToolkitUse> toolkit_for_build(const EquippedCell& equipped, const fs::path& folder,
                                             const fs::path& site_packages);
+
+// Sends each compile that is started with `variables` through the launcher. Call it last.
+void enter_cell(cc::LauncherSettings settings, const fs::path& launcher,
+                const std::optional<ToolkitUse>& use, Variables& variables);
 
 }  // namespace kw

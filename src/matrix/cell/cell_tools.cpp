@@ -22,9 +22,9 @@ std::vector<std::optional<Interpreter>> find_pythons(const std::vector<Cell>& ce
   std::vector<std::optional<Interpreter>> pythons(cells.size());
   parallel_for(cells.size(), 8, [&](std::size_t i) {
     if (first_like(i) != i) return;
-    const Variables variables = configured_variables(cells[i].settings);
-    pythons[i] = cells[i].environment.empty() ? find_python(cells[i].python, variables)
-                                              : probe_interpreter(cells[i].environment, variables);
+    const Host host = configured_host(cells[i].settings);
+    pythons[i] = cells[i].environment.empty() ? find_python(cells[i].python, host)
+                                              : probe_interpreter(cells[i].environment, host);
   });
   for (std::size_t i = 0; i < cells.size(); ++i) {
     if (first_like(i) != i) pythons[i] = pythons[first_like(i)];
@@ -32,8 +32,8 @@ std::vector<std::optional<Interpreter>> find_pythons(const std::vector<Cell>& ce
   return pythons;
 }
 
-std::vector<EquippedCell> equip(const std::vector<Cell>& cells, HostTools& host,
-                                std::vector<LeftOut>& skipped, std::string& recorded_cell) {
+std::vector<EquippedCell> equip(const std::vector<Cell>& cells, HostTools& found,
+                                decltype(Equipment::skipped)& skipped) {
   const auto pythons = find_pythons(cells);
   std::vector<EquippedCell> result;
   for (std::size_t i = 0; i < cells.size(); ++i) {
@@ -41,22 +41,26 @@ std::vector<EquippedCell> equip(const std::vector<Cell>& cells, HostTools& host,
     try {
       EquippedCell equipped{.cell = cell, .earlier = read_earlier_build(cell)};
       if (equipped.earlier && equipped.earlier->cell != cell.name()) {
-        recorded_cell = equipped.earlier->cell;
-        skipped.push_back({cell.name(), format("the record is of {}", recorded_cell)});
+        skipped.emplace_back(cell.name(),
+                             Error(format("the record is of {}", equipped.earlier->cell)));
       } else if (!pythons[i] && !equipped.is_cross() && cell.settings.skip_missing_python) {
-        skipped.push_back({cell.name(), format("Python {} is not installed", cell.python)});
+        const bool is_contained =
+            cell.settings.host->get("KERNELWHEEL_CONTAINER_IMAGE").has_value();
+        const Error reason(is_contained ? format("its image has no Python {}", cell.python)
+                                        : format("Python {} is not installed", cell.python));
+        skipped.emplace_back(cell.name(), reason.as(Error::Kind::missing_python));
         if (cell.also_serves.empty()) continue;
         // The next cell that its wheel would serve builds that instead.
         Cell heir = cell.also_serves.front();
         heir.also_serves.assign(cell.also_serves.begin() + 1, cell.also_serves.end());
-        std::ranges::move(equip({heir}, host, skipped, recorded_cell), std::back_inserter(result));
+        std::ranges::move(equip({heir}, found, skipped), std::back_inserter(result));
       } else {
-        choose_tools(equipped, pythons[i], host);
-        equipped.served = equip(cell.also_serves, host, skipped, recorded_cell);
+        choose_tools(equipped, pythons[i], found);
+        equipped.served = equip(cell.also_serves, found, skipped);
         result.push_back(std::move(equipped));
       }
     } catch (const Error& error) {
-      throw error.within(format("{} cannot be built", cell.name()));
+      throw error.within(format("{} cannot be built", cell.name())).as(Error::Kind::of_cell);
     }
   }
   return result;
@@ -64,19 +68,11 @@ std::vector<EquippedCell> equip(const std::vector<Cell>& cells, HostTools& host,
 
 }  // namespace
 
-std::vector<EquippedCell> equip_cells(const std::vector<Cell>& cells,
-                                      std::vector<LeftOut>& skipped) {
-  HostTools host;
-  std::string recorded_cell;
-  std::vector<EquippedCell> result = equip(cells, host, skipped, recorded_cell);
-  if (!result.empty() || cells.empty()) return result;
-  if (!recorded_cell.empty()) {
-    throw Error::usage("there is no cell to build",
-                       format("the record is of {}, which the plan lacks", recorded_cell),
-                       "name that cell's Python, torch, toolkit and CPU");
-  }
-  throw Error("there is no cell to build", "none of the Pythons is installed",
-              "install one of them");
+Equipment equip_cells(const std::vector<Cell>& cells) {
+  HostTools found;
+  Equipment equipment;
+  equipment.cells = equip(cells, found, equipment.skipped);
+  return equipment;
 }
 
 }  // namespace kw

@@ -8,7 +8,7 @@
 #include "model/plan/plan.h"
 #include "toolchain/provide/provided_gcc.h"
 #include "toolchain/python/interpreter.h"
-#include "toolchain/vendor/cuda.h"
+#include "toolchain/vendor/gpu_vendor.h"
 #include "toolchain/vendor/host_compiler.h"
 
 namespace kw {
@@ -37,9 +37,13 @@ struct EquippedCell {
   bool is_cross() const { return cell.cpu != own_cpu_arch(); }
 };
 
-// Throws if a cell lacks a tool that cannot be provided, or has two that don't fit. Where the user
-// asked to skip a missing Python, or named another cell's record, a cell is added to `skipped`.
-std::vector<EquippedCell> equip_cells(const std::vector<Cell>& cells,
-                                      std::vector<LeftOut>& skipped);
+struct Equipment {
+  std::vector<EquippedCell> cells;
+  // Where the user asked to skip a missing Python, or named another cell's record.
+  std::vector<std::pair<std::string, Error>> skipped;
+};
+
+// Throws if a cell lacks a tool that cannot be provided, or has two that don't fit.
+Equipment equip_cells(const std::vector<Cell>& cells);
 
 }  // namespace kw

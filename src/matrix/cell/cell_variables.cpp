@@ -29,15 +29,6 @@ std::string expand(std::string_view text, const Variables& variables) {
   return result.append(text);
 }
 
-// CMake's "90" is a cubin and PTX; "90-real" is the cubin alone.
-std::string cmake_architectures(const std::vector<GpuArch>& archs) {
-  std::vector<std::string> words;
-  words.reserve(archs.size());
-  for (const GpuArch& arch : archs)
-    words.push_back(arch.name().substr(3) + (arch.ptx ? "" : "-real"));
-  return join(words, ";");
-}
-
 void use_mirrors(const ToolchainSettings& mirrors, Variables& variables) {
   if (!mirrors.pip_index.empty()) {
     variables.unset("UV_INDEX_URL");
@@ -67,11 +58,11 @@ void add_cmake_arguments(const ToolchainSettings& settings, Variables& variables
 
 }  // namespace
 
-Variables configured_variables(const Settings& settings) {
-  const Variables inherited = Variables::inherited();
-  Variables variables = without_git_location(inherited);
+Host configured_host(const Settings& settings) {
+  Host variables = *settings.host;
+  for (const char* name : git_location_variables) variables.unset(name);
   for (const auto& [name, value] : settings.environment)
-    variables.set(name, expand(value, inherited));
+    variables.set(name, expand(value, *settings.host));
   use_mirrors(settings.toolchains, variables);
   add_cmake_arguments(settings.toolchains, variables);
   return variables;
@@ -79,7 +70,7 @@ Variables configured_variables(const Settings& settings) {
 
 Variables activated_variables(const Cell& cell, const Interpreter& interpreter,
                               const fs::path& temp) {
-  Variables variables = configured_variables(cell.settings);
+  Host variables = configured_host(cell.settings);
   if (cell.environment.empty()) {
     const auto path = variables.get("PYTHONPATH");
     variables = isolated_from_user_packages(variables);
@@ -97,23 +88,15 @@ Variables activated_variables(const Cell& cell, const Interpreter& interpreter,
   return variables;
 }
 
-void ask_for_cell(const Cell& cell, unsigned jobs, Variables& variables) {
-  const auto suggest = [&](const std::string& name, const std::string& value) {
-    if (!variables.get(name)) variables.set(name, value);
-  };
+void share_out_cores(const Cell& cell, unsigned jobs, Variables& variables) {
   if (!cell.settings.environment.contains("MAX_JOBS"))
     variables.set("MAX_JOBS", std::to_string(jobs));
-  suggest("CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(jobs));
+  if (!variables.get("CMAKE_BUILD_PARALLEL_LEVEL"))
+    variables.set("CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(jobs));
   if (const unsigned threads = cell.settings.toolchains.nvcc_threads;
       threads > 0 && !cell.settings.environment.contains("NVCC_THREADS")) {
     variables.set("NVCC_THREADS", std::to_string(threads));
   }
-  if (cell.toolkit.vendor != Vendor::cuda) return;
-  variables.set("TORCH_CUDA_ARCH_LIST", join(cell.gpu_archs, ";"));
-  if (!cell.gpu_archs_are_default) variables.unset("CUDAARCHS");
-  suggest("CUDAARCHS", cmake_architectures(cell.gpu_archs));
-  // Many a setup.py leaves its kernels out where it sees no GPU, unless this is set.
-  suggest("FORCE_CUDA", "1");
 }
 
 }  // namespace kw

@@ -11,7 +11,7 @@ namespace kw {
 namespace {
 
 std::vector<fs::path> library_dirs(const EquippedCell& equipped, const fs::path& project) {
-  const Variables variables = configured_variables(equipped.cell.settings);
+  const Variables variables = configured_host(equipped.cell.settings);
   std::vector<fs::path> folders;
   for (const std::string& folder : split_any(variables.get("LD_LIBRARY_PATH").value_or(""), ":"))
     folders.push_back(project / folder);
@@ -27,18 +27,19 @@ FinishedWheel finish_cell_wheel(const CellWheel& wheel, const fs::path& project,
                                 const fs::path& out_dir) {
   const EquippedCell& equipped = wheel.equipped;
   const Cell& cell = equipped.cell;
-  FinishedWheel finished = finish_wheel(
-      {.wheel = wheel.path,
-       .out_dir = out_dir,
-       .label = cell.label.empty() ? std::nullopt : std::optional(cell.label),
-       .repair = cell.settings.repair,
-       .platform = cell.settings.platform,
-       .exclude = cell.settings.exclude_libraries,
-       .include = cell.settings.include_libraries,
-       .implied_include = libraries_to_include(equipped),
-       .library_dirs = library_dirs(equipped, project),
-       .site_packages = wheel.site_packages,
-       .sysroot = equipped.is_cross() ? std::optional(equipped.gcc->sysroot()) : std::nullopt});
+  FinishRequest request{.wheel = wheel.path,
+                        .out_dir = out_dir,
+                        .repair = cell.settings.repair,
+                        .options = {.platform = cell.settings.platform,
+                                    .exclude = cell.settings.exclude_libraries,
+                                    .include = cell.settings.include_libraries,
+                                    .implied_include = libraries_to_include(equipped),
+                                    .site_packages = wheel.site_packages},
+                        .variables = *cell.settings.host};
+  if (!cell.label.empty()) request.label = cell.label;
+  request.options.search.library_dirs = library_dirs(equipped, project);
+  if (equipped.is_cross()) request.options.search.sysroot = equipped.gcc->sysroot();
+  FinishedWheel finished = finish_wheel(request);
   for (const std::string& line : finished.report) wheel.log.note(line);
   return finished;
 }
@@ -53,6 +54,7 @@ void check_cell_wheel(const CellWheel& wheel, std::vector<std::string>& warnings
                                           .site_packages = wheel.site_packages,
                                           .import_path = wheel.interpreter.import_path,
                                           .python = wheel.interpreter.executable,
+                                          .variables = *cell.settings.host,
                                           .toolkit = cell.toolkit,
                                           .settings = cell.settings.check});
   wheel.log.note(render_report(report, false, false));

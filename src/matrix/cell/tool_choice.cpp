@@ -6,7 +6,7 @@
 #include "matrix/cell/cell_variables.h"
 #include "toolchain/provide/provided_cuda.h"
 #include "toolchain/provide/provided_python.h"
-#include "toolchain/vendor/vendor.h"
+#include "toolchain/vendor/gpu_vendor.h"
 
 namespace kw {
 namespace {
@@ -15,18 +15,18 @@ using Provide = ToolchainSettings::Provide;
 
 class ToolChoice {
  public:
-  ToolChoice(EquippedCell& equipped, HostTools& host)
+  ToolChoice(EquippedCell& equipped, HostTools& found)
       : equipped_(equipped),
         cell_(equipped.cell),
         wishes_(cell_.settings.toolchains),
-        host_(host),
-        variables_(configured_variables(cell_.settings)),
-        store_(cell_.settings, variables_,
+        found_(found),
+        host_(configured_host(cell_.settings)),
+        store_(cell_.settings, host_,
                equipped.earlier ? equipped.earlier->toolchain : ToolchainPins()) {}
 
   void run(const std::optional<Interpreter>& python) {
     require_buildable_here();
-    if (cell_.environment.empty()) equipped_.uv = find_uv(variables_);
+    if (cell_.environment.empty()) equipped_.uv = find_uv(host_);
     choose_python(python);
     choose_compilers();
     choose_toolkit();
@@ -34,7 +34,7 @@ class ToolChoice {
   }
 
  private:
-  bool is_cuda() const { return cell_.toolkit.vendor == Vendor::cuda; }
+  bool is_cuda() const { return cell_.toolkit.vendor.is_cuda(); }
 
   // --env promises to use no network.
   bool may_provide() const {
@@ -51,7 +51,7 @@ class ToolChoice {
   }
 
   void require_buildable_here() const {
-    const bool is_other_vendor = !is_cuda() && cell_.toolkit.vendor != Vendor::cpu;
+    const bool is_other_vendor = !is_cuda() && cell_.toolkit.vendor.is_gpu();
     if (equipped_.is_cross() && (is_other_vendor || !may_provide() || !cell_.environment.empty())) {
       throw Error(format("this machine is {}", cpu_arch_name(own_cpu_arch())),
                   "only CUDA and CPU cells are cross-compiled, with a provided toolchain and "
@@ -106,7 +106,7 @@ class ToolChoice {
                    "install g++, or set NVCC_CCBIN");
     }
     for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
-      if (contains(variables_.get(name).value_or(""), "-allow-unsupported-compiler"))
+      if (contains(host_.get(name).value_or(""), "-allow-unsupported-compiler"))
         return std::nullopt;
     }
     for (const HostCompiler& compiler : compilers) {
@@ -118,28 +118,28 @@ class ToolChoice {
   bool is_too_new_for_platform(const HostCompiler& compiler) const {
     const auto tag = PlatformTag::try_parse(cell_.settings.platform.value_or(""));
     if (!tag || tag->libc != Libc::glibc || !cell_.settings.repair) return false;
-    const auto glibc = glibc_of(compiler, variables_);
+    const auto glibc = glibc_of(compiler, host_);
     return glibc && *glibc > tag->libc_version;
   }
 
-  bool needs_gcc(const HostTools::Compilers& found) const {
+  bool needs_gcc(const HostTools::Compilers& own) const {
     // The other vendors' compilers choose a GCC themselves.
-    if (!is_cuda() && cell_.toolkit.vendor != Vendor::cpu) return false;
+    if (!is_cuda() && cell_.toolkit.vendor.is_gpu()) return false;
     if (equipped_.is_cross() || must_provide("gcc") || !wishes_.gcc.empty()) return true;
-    if (!may_provide() || names_a_compiler(variables_)) return false;
-    return !find_program("c++", variables_.get("PATH")) || found.all.empty() ||
-           nvcc_fault(found.of_nvcc) || is_too_new_for_platform(found.all.front());
+    if (!may_provide() || names_a_compiler(host_)) return false;
+    return !host_.find("c++") || own.all.empty() || nvcc_fault(own.of_nvcc) ||
+           is_too_new_for_platform(own.all.front());
   }
 
   void choose_compilers() {
-    const auto [slot, is_new] = host_.compilers.try_emplace(cell_.settings.environment);
-    if (is_new) slot->second = {build_compilers(variables_), nvcc_host_compilers(variables_)};
+    const auto [slot, is_new] = found_.compilers.try_emplace(cell_.settings.environment);
+    if (is_new) slot->second = {build_compilers(host_), nvcc_host_compilers(host_)};
     HostTools::Compilers chosen = slot->second;
     if (needs_gcc(chosen)) {
       const ProvidedGcc& gcc = equipped_.gcc.emplace(provide_gcc(
           store_, provided_policy(cell_.settings.platform, cell_.cpu), cell_.toolkit, wishes_.gcc));
       equipped_.provided.push_back(gcc.part);
-      const auto compiler = probe_host_compiler(gcc.bin() / "g++", variables_);
+      const auto compiler = probe_host_compiler(gcc.bin() / "g++", host_);
       if (!compiler) throw damaged(gcc.part);
       chosen = {{*compiler}, {*compiler}};
     }
@@ -150,49 +150,39 @@ class ToolChoice {
     equipped_.compilers = chosen.all;
   }
 
-  std::optional<InstalledToolkit> installed_cuda(std::vector<std::string>& others) const {
-    if (!host_.cuda_toolkits.contains(cell_.settings.environment))
-      host_.cuda_toolkits[cell_.settings.environment] = find_cuda_toolkits(variables_);
-    for (const InstalledToolkit& installed : host_.cuda_toolkits.at(cell_.settings.environment)) {
-      if (installed.toolkit == cell_.toolkit) return installed;
-      others.push_back(format("{} in {}", installed.toolkit.title(), installed.root));
+  void choose_toolkit() {
+    const Vendor vendor = cell_.toolkit.vendor;
+    if (!vendor.is_gpu()) return;
+    if (is_cuda() && must_provide("cuda")) return use_provided_cuda();
+    const std::pair key(cell_.settings.environment, vendor);
+    if (!found_.toolkits.contains(key)) found_.toolkits[key] = gpu_vendor(vendor).find(host_);
+    try {
+      equipped_.toolkit = pick_toolkit(cell_.toolkit, found_.toolkits.at(key));
+    } catch (const Error& missing) {
+      if (!is_cuda()) throw;
+      if (!may_provide())
+        throw Error(
+            missing.what(), {},
+            format("{}, or {} to take it from conda-forge", missing.hint(), how_to_allow()));
+      try {
+        use_provided_cuda();
+      } catch (const Error& error) {
+        throw error.within(missing.what());
+      }
     }
-    return std::nullopt;
   }
 
-  void choose_toolkit() {
-    if (cell_.toolkit.vendor == Vendor::cpu) return;
-    if (!is_cuda()) {
-      equipped_.toolkit = require_vendor_toolkit(cell_.toolkit, variables_);
-      return;
-    }
-    std::vector<std::string> others;
-    if (!must_provide("cuda")) equipped_.toolkit = installed_cuda(others);
-    if (equipped_.toolkit) return;
-    const std::string missing = format("{} is not installed (found: {})", cell_.toolkit.title(),
-                                       others.empty() ? "none" : join(others, ", "));
-    if (!may_provide() && !must_provide("cuda")) {
-      throw Error(missing, {},
-                  format("install it and set CUDA_HOME, choose another with --cuda, or {} to take "
-                         "it from conda-forge",
-                         how_to_allow()));
-    }
-    try {
-      equipped_.provided.push_back(
-          provide_cuda(store_, cell_.toolkit, cell_.torch.has_value(), wishes_.toolkit_packages));
-    } catch (const Error& error) {
-      if (must_provide("cuda")) throw;
-      throw error.within(missing);
-    }
-    equipped_.toolkit = examine_cuda_toolkit(equipped_.provided.back().prefix, variables_);
-    if (!equipped_.toolkit || equipped_.toolkit->toolkit != cell_.toolkit)
-      throw damaged(equipped_.provided.back());
+  void use_provided_cuda() {
+    const Provided& part = equipped_.provided.emplace_back(
+        provide_cuda(store_, cell_.toolkit, cell_.torch.has_value(), wishes_.toolkit_packages));
+    equipped_.toolkit = gpu_vendor(cell_.toolkit.vendor).examine(part.prefix, host_);
+    if (!equipped_.toolkit || equipped_.toolkit->toolkit != cell_.toolkit) throw damaged(part);
   }
 
   void add_target_libraries() {
     const auto make_uv = [&](const Log& log) {
-      return Uv(equipped_.uv, variables_, cell_.settings.download_dir,
-                cell_.settings.cache_folder(), log);
+      return Uv(equipped_.uv, host_, cell_.settings.download_dir, cell_.settings.cache_folder(),
+                log);
     };
     const auto& earlier = equipped_.earlier;
     const CudaTarget target = provide_cuda_target(
@@ -212,16 +202,16 @@ class ToolChoice {
   EquippedCell& equipped_;
   const Cell& cell_;
   const ToolchainSettings& wishes_;
-  HostTools& host_;
-  const Variables variables_;
+  HostTools& found_;
+  const Host host_;
   const ToolchainStore store_;
 };
 
 }  // namespace
 
 void choose_tools(EquippedCell& equipped, const std::optional<Interpreter>& python,
-                  HostTools& host) {
-  ToolChoice(equipped, host).run(python);
+                  HostTools& found) {
+  ToolChoice(equipped, found).run(python);
 }
 
 }  // namespace kw

@@ -17,12 +17,12 @@ struct HostTools {
     std::vector<HostCompiler> of_nvcc;
   };
 
-  std::map<Environment, std::vector<InstalledToolkit>> cuda_toolkits;
+  std::map<std::pair<Environment, Vendor>, std::vector<InstalledToolkit>> toolkits;
   std::map<Environment, Compilers> compilers;
 };
 
 // Fills in the cell's tools. `python` is this machine's, if it has the cell's.
 void choose_tools(EquippedCell& equipped, const std::optional<Interpreter>& python,
-                  HostTools& host);
+                  HostTools& found);
 
 }  // namespace kw

@@ -41,12 +41,8 @@ double to_milliseconds(double seconds) {
 
 }  // namespace
 
-void write_record(const fs::path& folder, const Cell& cell, const BuildRecord& record) {
-  Json json = {{"schema", 1},
-               {"kernelwheel", own_version()},
-               {"cell", cell_json(cell)},
-               {"environment", switches_of(cell)},
-               {"index_url", record.index_url},
+Json record_json(const BuildRecord& record) {
+  Json json = {{"index_url", record.index_url},
                {"inputs", record.inputs},
                {"tools", record.tools},
                {"packages", record.packages},
@@ -79,23 +75,80 @@ void write_record(const fs::path& folder, const Cell& cell, const BuildRecord& r
                                 {"reason", unit.reason},
                                 {"seconds", to_milliseconds(unit.seconds)}});
   }
+  return json;
+}
+
+BuildRecord record_of(const Json& json) {
+  const Json& wheel = json.at("wheel");
+  BuildRecord record{.inputs = json.at("inputs").get<Inputs>(),
+                     .tools = json.at("tools").get<Inputs>(),
+                     .packages = json.at("packages").get<Inputs>(),
+                     .wheel = wheel.at("file"),
+                     .wheel_size = whole_number(wheel.at("size")),
+                     .wheel_sha256 = wheel.at("sha256"),
+                     .platform = wheel.at("platform"),
+                     .warnings = json.at("warnings").get<std::vector<std::string>>(),
+                     .started = whole_number_as<std::int64_t>(json.at("started"))};
+  const Json toolchain = json.value("toolchain", Json::object());
+  for (const auto& [role, packages] : toolchain.items()) {
+    for (const Json& package : packages)
+      record.toolchain[role].push_back(CondaPackage::of(package, "file"));
+  }
+  for (const Json& step : json.at("steps"))
+    record.step_seconds.emplace_back(step.at("name"), step.at("seconds"));
+  for (const Json& unit : json.at("compiles")) {
+    record.compiles.add({.source = unit.at("source").get<std::string>(),
+                         .outcome = outcome_named(unit.at("outcome").get<std::string>()),
+                         .reason = unit.at("reason"),
+                         .seconds = unit.at("seconds")});
+  }
+  return record;
+}
+
+void write_record(const fs::path& folder, const Cell& cell, const BuildRecord& record) {
+  Json json = {{"schema", 1},
+               {"kernelwheel", own_version()},
+               {"cell", cell_json(cell)},
+               {"environment", switches_of(cell)}};
+  json.update(record_json(record));
   write_file(folder / build_info_name, build_info(cell, record));
   write_file(folder / record_name, dump_json(json));
 }
 
-std::optional<BuildRecord> read_record(const fs::path& folder) {
+StoredRecord read_record(const fs::path& file) {
   try {
-    const Json json = parse_json(try_read_file(folder / record_name).value_or(""));
-    if (json.at("schema") != 1) return std::nullopt;
-    const Json& wheel = json.at("wheel");
-    return BuildRecord{.inputs = json.at("inputs").get<Inputs>(),
-                       .wheel = wheel.at("file").get<std::string>(),
-                       .wheel_size = whole_number(wheel.at("size")),
-                       .wheel_sha256 = wheel.at("sha256").get<std::string>(),
-                       .platform = wheel.at("platform").get<std::string>(),
-                       .warnings = json.at("warnings").get<std::vector<std::string>>()};
-  } catch (const Json::exception&) {
-    return std::nullopt;
+    const Json json = parse_json(read_file(file));
+    if (json.at("schema") != 1) throw Error("a later kernelwheel wrote it, in a newer format");
+    const BuildRecord build = record_of(json);
+    const Json& cell = json.at("cell");
+    BuildSummary summary{.times = {cell.at("name"), build.started, build.step_seconds},
+                         .wheel = build.wheel,
+                         .wheel_sha256 = build.wheel_sha256,
+                         .source_digest = json.at("inputs").value("source", ""),
+                         .variant = cell.at("variant"),
+                         .toolkit = Toolkit::parse(cell.at("toolkit").get<std::string>()),
+                         .gpu_archs_are_default = cell.at("gpu_arch_is_default")};
+    if (!cell.at("torch").is_null())
+      summary.torch = Version::parse(cell.at("torch").get<std::string>());
+    for (const Json& arch : cell.at("gpu_arch"))
+      summary.gpu_archs.push_back(GpuArch::parse(arch.get<std::string>()));
+    return {build, summary};
+  } catch (const Json::exception& error) {
+    throw Error(format("it is damaged: {}", error.what()));
+  }
+}
+
+std::optional<BuildSummary> read_build_summary(const fs::path& folder) {
+  const fs::path path = folder / record_name;
+  if (!is_file(path)) {
+    const bool is_cell = matches_glob("cp3[0-9]*-*-*", folder.filename());
+    if (!is_cell || !is_file(folder / log_name)) return std::nullopt;
+    return BuildSummary{.times = {folder.filename()}};
+  }
+  try {
+    return read_record(path).summary;
+  } catch (const Error& error) {
+    throw Error(format("{} cannot be read", path), error.summary(), "build that cell again");
   }
 }
 

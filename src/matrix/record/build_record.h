@@ -1,22 +1,28 @@
 // What is written beside a wheel: build-info.txt for people, and build-record.json for programs.
 //
-// Format 1 of the record is the JSON object that record.cpp writes, with "schema": 1. Fields may be
-// added; none changes its meaning. docs/building.md lists them.
+// Format 1 of the record is a JSON object with "schema": 1. Fields may be added; none changes its
+// meaning. docs/building.md lists them.
 #pragma once
 
 #include <map>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "compile/tally.h"
-#include "matrix/record/inputs.h"
+#include "model/build_summary.h"
+#include "model/plan/cell.h"
+#include "toolchain/provide/toolchain_store.h"
 
 namespace kw {
 
 constexpr const char* record_name = "build-record.json";
 constexpr const char* build_info_name = "build-info.txt";
 constexpr const char* log_name = "build.log";
+
+// Digests, by a name that can be shown: "source", "toolkit".
+using Inputs = std::map<std::string, std::string>;
 
 struct BuildRecord {
   Inputs inputs;
@@ -46,7 +52,20 @@ struct BuildRecord {
 
 // The record goes last: without it the cell does not count as built.
 void write_record(const fs::path& folder, const Cell& cell, const BuildRecord& record);
-// The inputs, the wheel's fields and the warnings. Nothing if it is missing, damaged or newer.
-std::optional<BuildRecord> read_record(const fs::path& folder);
+
+struct StoredRecord {
+  BuildRecord build;
+  // The cell, and what else `release` needs.
+  BuildSummary summary;
+};
+
+// Throws if it is missing, damaged or newer.
+StoredRecord read_record(const fs::path& file);
+// Nothing for a folder that `build` did not write.
+std::optional<BuildSummary> read_build_summary(const fs::path& folder);
+
+// The fields that are not about the cell. record_of() throws the library's exception.
+nlohmann::ordered_json record_json(const BuildRecord& record);
+BuildRecord record_of(const nlohmann::ordered_json& json);
 
 }  // namespace kw

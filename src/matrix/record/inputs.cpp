@@ -5,7 +5,7 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "matrix/cell/cell_variables.h"
-#include "toolchain/python/packages.h"
+#include "model/python/packages.h"
 
 namespace kw {
 namespace {
@@ -13,54 +13,13 @@ namespace {
 // A build script may read any variable, so all count, except those that describe the terminal or
 // the login, or say only where and how fast the work is done.
 bool is_incidental(const std::string& name) {
-  static const std::vector<std::string> globs = {"_",
-                                                 "PWD",
-                                                 "OLDPWD",
-                                                 "SHLVL",
-                                                 "HOSTNAME",
-                                                 "MAIL",
-                                                 "PS[1-4]",
-                                                 "PROMPT_COMMAND",
-                                                 "TERM",
-                                                 "TERM_*",
-                                                 "COLORTERM",
-                                                 "COLUMNS",
-                                                 "LINES",
-                                                 "NO_COLOR",
-                                                 "LS_COLORS",
-                                                 "GPG_TTY",
-                                                 "DISPLAY",
-                                                 "WAYLAND_DISPLAY",
-                                                 "WINDOW",
-                                                 "WINDOWID",
-                                                 "XAUTHORITY",
-                                                 "XDG_SESSION_*",
-                                                 "XDG_RUNTIME_DIR",
-                                                 "DBUS_*",
-                                                 "SSH_*",
-                                                 "TMUX*",
-                                                 "STY",
-                                                 "VSCODE_*",
-                                                 "GNOME_TERMINAL_*",
-                                                 "KITTY_*",
-                                                 "ITERM_*",
-                                                 "WT_SESSION",
-                                                 "INVOCATION_ID",
-                                                 "JOURNAL_STREAM",
-                                                 "SYSTEMD_EXEC_PID",
-                                                 "SLURM_*",
-                                                 "SLURMD_*",
-                                                 "SRUN_*",
-                                                 "SBATCH_*",
-                                                 "PYTEST_CURRENT_TEST",
-                                                 "MAX_JOBS",
-                                                 "NVCC_THREADS",
-                                                 "CMAKE_BUILD_PARALLEL_LEVEL",
-                                                 "TMPDIR",
-                                                 "UV_CACHE_DIR",
-                                                 "CONDA_PKGS_DIRS",
-                                                 "KERNELWHEEL_CACHE_*",
-                                                 "KERNELWHEEL_NO_CACHE"};
+  static const std::vector<std::string> globs = split_list(
+      "_ PWD OLDPWD SHLVL HOSTNAME MAIL PS[1-4] PROMPT_COMMAND TERM TERM_* COLORTERM COLUMNS LINES "
+      "NO_COLOR LS_COLORS GPG_TTY DISPLAY WAYLAND_DISPLAY WINDOW WINDOWID XAUTHORITY XDG_SESSION_* "
+      "XDG_RUNTIME_DIR DBUS_* SSH_* TMUX* STY VSCODE_* GNOME_TERMINAL_* KITTY_* ITERM_* WT_SESSION "
+      "INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID SLURM_* SLURMD_* SRUN_* SBATCH_* "
+      "PYTEST_CURRENT_TEST MAX_JOBS NVCC_THREADS CMAKE_BUILD_PARALLEL_LEVEL TMPDIR UV_CACHE_DIR "
+      "CONDA_PKGS_DIRS KERNELWHEEL_CACHE_* KERNELWHEEL_NO_CACHE");
   return matches_any(globs, name);
 }
 
@@ -80,7 +39,7 @@ std::string describe_toolkit(const InstalledToolkit& toolkit) {
 
 Inputs variable_digests(const Cell& cell) {
   Inputs digests;
-  for (const auto& [name, value] : configured_variables(cell.settings)) {
+  for (const auto& [name, value] : configured_host(cell.settings)) {
     if (!is_incidental(name)) digests[name] = sha256(value).hex();
   }
   return digests;

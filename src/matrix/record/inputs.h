@@ -1,15 +1,10 @@
 // Digests of all that decides a cell's wheel. A cell is skipped only while they stay the same.
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "matrix/cell/cell_tools.h"
+#include "matrix/record/build_record.h"
 
 namespace kw {
-
-// By a name that can be shown: "source", "toolkit".
-using Inputs = std::map<std::string, std::string>;
 
 Inputs gather_inputs(const EquippedCell& equipped, const Config& config,
                      const std::string& source_digest);

@@ -62,7 +62,7 @@ void Progress::end_cell(const CellResult& result) {
   const std::lock_guard lock(mutex_);
   if (listener_ != nullptr) listener_->ended(result);
   running_.erase(result.cell);
-  ++ended_;
+  results_.push_back(result);
   draw(closing_text(result));
 }
 
@@ -80,7 +80,8 @@ void Progress::draw(const std::string& text) {
   std::vector<std::string> lines = split_lines(format_table(rows));
   if (running_.size() > rows.size())
     lines.push_back(format("  and {} more", running_.size() - rows.size()));
-  if (!lines.empty()) lines.push_back(format("  {} of {} cells done", ended_, cell_count_));
+  if (!lines.empty())
+    lines.push_back(format("  {} of {} cells done", results_.size(), cell_count_));
 
   // A line that wrapped would throw the count off.
   const std::string erase = lines_drawn_ > 0 ? format("\x1b[{}F\x1b[J", lines_drawn_) : "";

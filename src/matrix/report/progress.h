@@ -9,10 +9,9 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "matrix/cell/cell_result.h"
 
 namespace kw {
-
-struct CellResult;
 
 // Hears all that a Progress is told, one call at a time, to pass it on to another machine.
 class ProgressListener {
@@ -37,6 +36,8 @@ class Progress {
   void withdraw(const std::string& name);
   // Ends the cell, with its warnings and how it went.
   void end_cell(const CellResult& result);
+  // Those that have ended. Call it last.
+  std::vector<CellResult> take_results() { return std::move(results_); }
 
  private:
   struct Running {
@@ -51,7 +52,7 @@ class Progress {
   const bool live_;
   const std::size_t cell_count_;
   ProgressListener* const listener_;
-  std::size_t ended_ = 0;
+  std::vector<CellResult> results_;
   std::size_t lines_drawn_ = 0;
   std::map<std::string, Running> running_;
   std::mutex mutex_;

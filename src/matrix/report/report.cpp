@@ -6,7 +6,6 @@
 #include <set>
 
 #include "base/json.h"
-#include "base/log.h"
 #include "base/secrets.h"
 #include "base/terminal.h"
 #include "base/text.h"
@@ -53,8 +52,7 @@ std::string shown(const fs::path& path) {
 }  // namespace
 
 Json cell_json(const Cell& cell) {
-  std::vector<std::string> archs(cell.gpu_archs.size());
-  std::ranges::transform(cell.gpu_archs, archs.begin(), &GpuArch::str);
+  std::vector<std::string> archs = collect(cell.gpu_archs, &GpuArch::str);
   return {{"name", cell.name()},
           {"variant", cell.variant()},
           {"python", cell.python.str()},

@@ -77,13 +77,13 @@ void add_the_rest(const Settings& settings, std::vector<SettingRow>& rows) {
   if (settings.cache) add("cache-size", format_size(settings.cache_size), "default");
   add("work-dir", cache / "work", "default");
 
-  Variables variables = configured_variables(settings);
+  Variables variables = configured_host(settings);
   adopt_pip_settings(variables);
   for (const char* name : {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}) {
     if (const auto index = variables.get(name)) add("pip-index", *index, "uv's or pip's setting");
   }
   for (const char* name : {"CUDA_HOME", "CC", "CXX", "CMAKE_ARGS", "NVCC_THREADS"}) {
-    if (const auto value = own_variable(name)) add(name, *value, "variable");
+    if (const auto value = settings.host->get(name)) add(name, *value, "variable");
   }
 }
 

@@ -1,6 +1,7 @@
 #include "matrix/report/trace.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -35,24 +36,45 @@ std::vector<SourceStep> steps_of(const CellResult& result) {
   return steps;
 }
 
-// One cell's events.
-class CellTrace {
+// One process's events.
+class TraceWriter {
  public:
-  CellTrace(Json& events, std::size_t process) : events_(events), process_(process) {}
+  TraceWriter(Json& events, std::size_t process) : events_(events), process_(process) {}
 
-  void add(const CellResult& result) {
+  void add_cell(const CellResult& result) {
     name("process_name", 0, result.cell);
     name("thread_name", steps_track, "steps");
     double start = result.record.clock_start;
     for (const auto& [step, seconds] : result.record.step_seconds) {
-      slice(steps_track, step, start, seconds, Json::object());
+      add(steps_track, {step, start, seconds});
       start += seconds;
     }
     add_cmake(try_read_file(result.folder / cmake_trace_name).value_or(""));
-    add_compiles(steps_of(result));
+    std::vector<TraceSlice> compiles;
+    for (const auto& [source, run] : steps_of(result))
+      compiles.push_back(
+          {format("{}: {}", source, run.name), run.start, run.seconds, run.peak_memory});
+    const std::size_t tracks = add_side_by_side(compiles, first_compiler_track);
+    for (std::size_t i = 0; i < tracks; ++i)
+      name("thread_name", first_compiler_track + i, "compiler");
+  }
+
+  // Slices on one track may not overlap, so each takes the first that is free. Returns how many.
+  std::size_t add_side_by_side(const std::vector<TraceSlice>& slices, std::size_t first_track) {
+    std::vector<std::int64_t> busy_until;
+    for (const TraceSlice& slice : slices) {
+      auto track = std::ranges::find_if(busy_until,
+                                        [&](auto end) { return end <= microseconds(slice.start); });
+      if (track == busy_until.end()) track = busy_until.insert(track, 0);
+      *track = microseconds(slice.start + slice.seconds);
+      add(first_track + static_cast<std::size_t>(track - busy_until.begin()), slice);
+    }
+    return busy_until.size();
   }
 
  private:
+  static std::int64_t microseconds(double seconds) { return std::llround(seconds * 1e6); }
+
   void name(const char* kind, std::size_t track, const std::string& text) {
     events_.push_back({{"ph", "M"},
                        {"name", kind},
@@ -61,15 +83,16 @@ class CellTrace {
                        {"args", {{"name", text}}}});
   }
 
-  void slice(std::size_t track, const std::string& text, double start, double seconds,
-             Json details) {
-    events_.push_back({{"ph", "X"},
-                       {"name", text},
-                       {"pid", process_},
-                       {"tid", track},
-                       {"ts", static_cast<std::int64_t>(start * 1e6)},
-                       {"dur", static_cast<std::int64_t>(seconds * 1e6)},
-                       {"args", std::move(details)}});
+  void add(std::size_t track, const TraceSlice& slice) {
+    events_.push_back(
+        {{"ph", "X"},
+         {"name", slice.name},
+         {"pid", process_},
+         {"tid", track},
+         {"ts", microseconds(slice.start)},
+         {"dur", microseconds(slice.start + slice.seconds) - microseconds(slice.start)},
+         {"args", Json::object()}});
+    if (slice.peak_memory > 0) events_.back()["args"]["peak_memory"] = slice.peak_memory;
   }
 
   // CMake's times are on the same clock.
@@ -82,23 +105,6 @@ class CellTrace {
       event["pid"] = process_;
       event["tid"] = cmake_track;
       events_.push_back(std::move(event));
-    }
-  }
-
-  // Slices on one track may not overlap, so each takes the first that is free.
-  void add_compiles(const std::vector<SourceStep>& steps) {
-    std::vector<double> busy_until;
-    for (const SourceStep& step : steps) {
-      const auto free =
-          std::ranges::find_if(busy_until, [&](double end) { return end < step.run.start; });
-      const auto lane = static_cast<std::size_t>(free - busy_until.begin());
-      if (lane == busy_until.size()) {
-        busy_until.push_back(0);
-        name("thread_name", first_compiler_track + lane, "compiler");
-      }
-      busy_until[lane] = step.run.start + step.run.seconds;
-      slice(first_compiler_track + lane, format("{}: {}", step.source, step.run.name),
-            step.run.start, step.run.seconds, {{"peak_memory", step.run.peak_memory}});
     }
   }
 
@@ -148,10 +154,17 @@ bool ran_here(const CellResult& result) {
 
 }  // namespace
 
+std::string slices_trace(const std::vector<std::vector<TraceSlice>>& processes) {
+  Json events = Json::array();
+  for (std::size_t at = 0; at < processes.size(); ++at)
+    TraceWriter(events, at).add_side_by_side(processes[at], 0);
+  return dump_json(events);
+}
+
 std::string matrix_trace(const std::vector<CellResult>& results) {
   Json events = Json::array();
   for (std::size_t at = 0; at < results.size(); ++at) {
-    if (ran_here(results[at])) CellTrace(events, at + 1).add(results[at]);
+    if (ran_here(results[at])) TraceWriter(events, at + 1).add_cell(results[at]);
   }
   return dump_json({{"schema", 1}, {"displayTimeUnit", "ms"}, {"traceEvents", std::move(events)}});
 }

@@ -8,7 +8,16 @@
 
 namespace kw {
 
-// In Chrome's trace event format, which Perfetto opens. Each cell that was built is a process.
+struct TraceSlice {
+  std::string name;
+  double start = 0;
+  double seconds = 0;
+  std::uint64_t peak_memory = 0;
+};
+
+// Both are in Chrome's trace event format, which Perfetto opens. Each list of slices, in the order
+// that they started, is a process; so is each cell that was built.
+std::string slices_trace(const std::vector<std::vector<TraceSlice>>& processes);
 std::string matrix_trace(const std::vector<CellResult>& results);
 std::string matrix_summary(const std::vector<CellResult>& results);
 

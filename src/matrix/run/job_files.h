@@ -1,32 +1,25 @@
 // The files through which a build and one of its jobs on another machine talk. They hold no setting
 // and no variable, as those may be secret.
 //
-// Format 2. STEM.json is the order: {"schema": 2, "cells": [NAME...], "jobs": N, "snapshot": PATH},
-// with the path percent-encoded. STEM.events has one JSON object a line, appended by the job. Its
-// "event" is "step", "line", "result" (how a cell ended) or "refusal" (why no cell could start). A
-// line without its newline does not count yet.
+// Format 3, which lives as long as the run:
+//
+//   STEM.cells   the names of the order's cells that this job builds, one a line
+//   STEM.events  one JSON object a line, appended by the job. Its "event" is "step", "line",
+//                "result" (how a cell ended) or "refusal" (why no cell could start). A line without
+//                its newline does not count yet
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "matrix/cell/cell_result.h"
 #include "matrix/report/progress.h"
 
 namespace kw {
 
-struct JobOrder {
-  std::vector<std::string> cells;
-  // Compiles at a time.
-  unsigned jobs = 1;
-  // The folder of the source's snapshot.
-  fs::path snapshot;
-};
-
 // Also starts the events, so that no network file system remembers them as missing.
-void write_job_order(const fs::path& stem, const JobOrder& order);
-JobOrder read_job_order(const fs::path& stem);
+void write_job_cells(const fs::path& stem, const std::vector<std::string>& cells);
+std::vector<std::string> read_job_cells(const fs::path& stem);
 
 class JobEventWriter : public ProgressListener {
  public:
@@ -45,8 +38,9 @@ class JobEventReader {
  public:
   explicit JobEventReader(const fs::path& stem);
 
-  // Tells `listener` what was written since the last call. Results come without their folder.
-  void replay(ProgressListener& listener);
+  // Shows what was written since the last call, and returns the results among that.
+  std::vector<CellResult> replay(Progress& progress);
+  bool has_started() const { return offset_ > 0; }
   const std::optional<Error>& refusal() const { return refusal_; }
 
  private:

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/glob.h"
 #include "base/text.h"
 #include "model/plan/placeholders.h"
 
@@ -11,14 +12,9 @@ namespace kw {
 namespace {
 
 // An empty folder does not count, as that is how a submodule looks before it is fetched.
-bool has_match(const fs::path& folder, std::span<const std::string> globs) {
-  if (globs.empty()) return is_file(folder) || !list_folder(folder).empty();
-  if (fs::exists(folder / globs[0]) && has_match(folder / globs[0], globs.subspan(1))) return true;
-  if (globs[0] == "**" && globs.size() > 1 && has_match(folder, globs.subspan(1))) return true;
-  return std::ranges::any_of(list_folder(folder), [&](const fs::path& entry) {
-    if (!matches_glob(globs[0], entry.filename())) return false;
-    return has_match(entry, globs.subspan(1)) ||
-           (globs[0] == "**" && !fs::is_symlink(entry) && has_match(entry, globs));
+bool has_match(const fs::path& folder, const std::string& glob) {
+  return std::ranges::any_of(expand_glob(folder, glob), [&](const fs::path& entry) {
+    return is_file(folder / entry) || !list_folder(folder / entry).empty();
   });
 }
 
@@ -27,8 +23,7 @@ void require_files(const fs::path& project, const OverlaySettings& overlay) {
   const auto look_in = [&](const fs::path& folder, const std::vector<std::string>& globs) {
     std::vector<std::string> missing;
     for (const std::string& glob : globs) {
-      if (!has_match(glob.starts_with('/') ? "/" : folder, split_any(glob, "/")))
-        missing.push_back(glob);
+      if (!has_match(glob.starts_with('/') ? "/" : folder, glob)) missing.push_back(glob);
     }
     if (!missing.empty()) faults.push_back(format("{} lacks {}", folder, join(missing, ", ")));
   };

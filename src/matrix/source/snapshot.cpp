@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <ranges>
 #include <utility>
 
@@ -86,18 +85,6 @@ std::optional<fs::path> fill(Snapshot& snapshot, const SourceTree& tree) {
   return change ? change : tree.first_change();
 }
 
-void write_facts(const Snapshot& snapshot) {
-  std::vector<fs::path> facts = {
-      "1",           snapshot.digest,         snapshot.origin,
-      snapshot.root, snapshot.project_folder, std::to_string(snapshot.entries)};
-  for (const std::vector<fs::path>& list : {snapshot.checkouts, snapshot.originals}) {
-    facts.insert(facts.end(), list.begin(), list.end());
-    facts.emplace_back();
-  }
-  facts.emplace_back();
-  write_file(snapshot.folder / "facts", join(facts, std::string(1, '\0')));
-}
-
 SourceTree list_source(const PlannedProject& planned, const std::vector<fs::path>& own_folders) {
   const Settings& settings = planned.config().settings();
   try {
@@ -153,27 +140,8 @@ Snapshot Snapshot::take(const PlannedProject& planned, const fs::path& folder,
           format("{} keeps changing, and is built as it was found; source-exclude leaves it out",
                  *change));
     }
-    planned.save_inputs(snapshot.plan_inputs());
-    write_facts(snapshot);
     return snapshot;
   }
-}
-
-Snapshot Snapshot::open(const fs::path& folder) {
-  const std::vector<std::string> facts = split(read_file(folder / "facts"), '\0');
-  if (facts.size() < 9 || facts[0] != "1") {
-    throw Error(format("the snapshot {} cannot be read", folder), "it is of another format",
-                "all machines must run one kernelwheel");
-  }
-  const auto checkouts_end = std::find(facts.begin() + 6, facts.end() - 2, "");
-  return {folder,
-          facts[1],
-          facts[2],
-          facts[3],
-          facts[4],
-          parse_number(facts[5]).value_or(0),
-          {facts.begin() + 6, checkouts_end},
-          {std::min(checkouts_end + 1, facts.end() - 2), facts.end() - 2}};
 }
 
 void Snapshot::copy_to(const fs::path& to) const {

@@ -5,9 +5,7 @@
 //
 //   contents, entries  the files, the overlay and git's twins: see source_pack.h
 //   objects/N/         git's objects, as hard links
-//   plan/              the files that the plan was made from: see planned_project.h
-//   facts              texts that each end in a zero byte: "1", then the fields below in order.
-//                      Each list ends with an empty text
+//   config/            a copy of the file that --config named
 #pragma once
 
 #include <string>
@@ -37,9 +35,7 @@ struct Snapshot {
   // Into an empty private `folder`. What lies in `own_folders` is no source.
   static Snapshot take(const PlannedProject& planned, const fs::path& folder,
                        std::vector<fs::path> own_folders);
-  static Snapshot open(const fs::path& folder);
 
-  fs::path plan_inputs() const { return folder / "plan"; }
   // Makes `to` a copy of the root.
   void copy_to(const fs::path& to) const;
 };

@@ -24,13 +24,6 @@ bool is_own_output(const struct stat& status) {
       });
 }
 
-// `*` also matches a slash.
-bool excludes(const std::string& glob, const std::string& path) {
-  if (glob.starts_with('/') != path.starts_with('/')) return false;
-  return matches_glob(glob, path) || matches_glob(glob, path + "/") ||
-         (glob.starts_with("**/") && matches_glob(glob.substr(3), path));
-}
-
 std::array<std::int64_t, 4> stamp_of(const struct stat& status) {
   return {static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_ctim.tv_sec,
           status.st_ctim.tv_nsec};
@@ -40,7 +33,7 @@ std::array<std::int64_t, 4> stamp_of(const struct stat& status) {
 
 SourceTree::SourceTree(SourceRequest request, PathGlobs* outer_globs)
     : request_(std::move(request)),
-      excluded_(request_.exclude_globs, excludes),
+      excluded_(request_.exclude_globs, PathGlobs::Star::across_folders),
       outer_globs_(outer_globs) {
   request_.project = fs::canonical(request_.project);
   for (fs::path& folder : request_.own_folders) folder = fs::weakly_canonical(folder);

@@ -9,7 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "base/path_globs.h"
+#include "base/glob.h"
 #include "matrix/source/git_repository.h"
 #include "model/config/overlay_settings.h"
 

@@ -49,7 +49,7 @@ std::vector<std::string> spellings_of(const Axes& axes) {
                                         toolkit,
                                         replace_all(toolkit, "-", ""),
                                         axes.toolkit.label()};
-  if (axes.toolkit.vendor == Vendor::cuda) spellings.push_back(axes.toolkit.version());
+  if (axes.toolkit.vendor.is_cuda()) spellings.push_back(axes.toolkit.version());
   for (const char* prefix : {"", "torch", "torch-"}) {
     if (axes.torch) spellings.push_back(prefix + axes.torch->str());
   }

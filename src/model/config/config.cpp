@@ -20,10 +20,11 @@ std::vector<std::string> key_names(bool in_override) {
   return names;
 }
 
-std::string resolve_folder(const Value& value, const fs::path& relative_to) {
+std::string resolve_folder(const Value& value, const fs::path& relative_to,
+                           const Variables& variables) {
   const std::string text(trim(value.string()));
   if (text.empty()) throw value.error(format("`{}` is empty", value.key), {}, "name a folder");
-  const auto home = own_variable("HOME");
+  const auto home = variables.get("HOME");
   if (home && (text == "~" || text.starts_with("~/"))) return absolute_path(*home + text.substr(1));
   return absolute_path(relative_to / text);
 }
@@ -38,6 +39,7 @@ std::string flatten(const Value& value) {
 
 Config Config::load(const ConfigSources& sources) {
   Config config;
+  config.settings_.host = std::make_shared<Host>(sources.host);
   ConfigFile file;
   if (!sources.file.empty()) {
     file = read_config_file(sources.file);
@@ -48,8 +50,16 @@ Config Config::load(const ConfigSources& sources) {
   const fs::path beside = sources.file.empty() ? sources.project : sources.file.parent_path();
   if (file.table)
     config.add_file(*file.table, sources.relative_to.empty() ? beside : sources.relative_to);
-  config.add_variables(sources.variables);
+  config.add_variables(sources.host);
   for (const Value& flag : sources.flags) config.add(flag, {});
+  config.settings_.out = absolute_path(config.settings_.out);
+  return config;
+}
+
+Config Config::of(const std::vector<Entry>& entries, const Host& host) {
+  Config config;
+  config.settings_.host = std::make_shared<Host>(host);
+  for (const Entry& entry : entries) config.add(entry.value, {}, entry.select);
   config.settings_.out = absolute_path(config.settings_.out);
   return config;
 }
@@ -62,16 +72,16 @@ void Config::add(Value value, const fs::path& relative_to, const std::vector<std
                       "it belongs to the whole matrix",
                       "move it above the overrides; `skip = true` leaves cells out");
   }
-  if (key->type == Key::Type::folder) value.text = resolve_folder(value, relative_to);
+  if (key->type == Key::Type::folder)
+    value.text = resolve_folder(value, relative_to, *settings_.host);
   Settings scratch;
   try {
     key->apply(select.empty() ? settings_ : scratch, value);
   } catch (const Error& error) {
-    // Value's own errors already begin with a place in the same file.
-    if (std::string_view(error.what()).starts_with(split(value.origin, ':')[0] + ":")) throw;
+    if (error.kind() == Error::Kind::of_value) throw;
     throw value.error(error.what(), error.cause(), error.hint());
   }
-  entries_.push_back({key, std::move(value), select});
+  entries_.push_back({std::move(value), select});
 }
 
 void Config::add_file(const Value& table, const fs::path& relative_to) {
@@ -128,34 +138,30 @@ void Config::note_unread_variables(const Variables& variables) {
 }
 
 void Config::add_variables(const Variables& variables) {
-  // There the run outside has written them into the config, and an image's own must not beat that.
-  if (variables.get("KERNELWHEEL_CONTAINER_IMAGE")) return;
-  struct Source {
-    const char* variable;
-    const char* key;
-    const char* select = "";
-  };
-  for (const Source& source :
-       std::initializer_list<Source>{{"TORCH_CUDA_ARCH_LIST", "gpu-arch", "*-cu[0-9]*"},
-                                     {"PYTORCH_ROCM_ARCH", "gpu-arch", "*-rocm* *-dtk*"},
-                                     {"MUSA_ARCH", "gpu-arch", "*-musa*"},
-                                     {"AUDITWHEEL_PLAT", "platform"},
-                                     {"MAX_JOBS", "jobs"},
-                                     {"KERNELWHEEL_PROVIDE", "provide"},
-                                     {"KERNELWHEEL_CONDA_CHANNEL", "conda-channel"},
-                                     {"KERNELWHEEL_CACHE_DIR", "cache-dir"},
-                                     {"KERNELWHEEL_CACHE_SIZE", "cache-size"},
-                                     {"UV_CACHE_DIR", "download-dir"},
-                                     {"TMPDIR", "temp-dir"}}) {
-    auto text = variables.get(source.variable);
-    if (!text) continue;
-    if (std::string_view(source.variable) == "MUSA_ARCH") {
-      std::vector<std::string> words = split_list(*text);
-      for (std::string& word : words) word.insert(0, parse_number(word) ? "mp_" : "");
-      text = join(words, " ");
+  for (const Vendor vendor : Vendor::all()) {
+    const auto text = variables.get(vendor->arch_variable);
+    if (!text || !vendor->fork_of.empty()) continue;
+    std::vector<std::string> select;
+    for (const Vendor kin : Vendor::all()) {
+      if (kin->arch_variable == vendor->arch_variable)
+        select.push_back(kin.is_cuda() ? "*-cu[0-9]*" : format("*-{}*", kin->name));
     }
-    add({.text = *text, .key = source.key, .origin = source.variable}, {},
-        split_list(source.select));
+    std::vector<std::string> words = split_list(*text);
+    for (std::string& word : words) word.insert(0, parse_number(word) ? vendor->arch_prefix : "");
+    add({.text = vendor->sections.empty() ? *text : join(words, " "),
+         .key = "gpu-arch",
+         .origin = vendor->arch_variable},
+        {}, select);
+  }
+  for (const auto& [name, key] : {std::pair("AUDITWHEEL_PLAT", "platform"),
+                                  {"MAX_JOBS", "jobs"},
+                                  {"KERNELWHEEL_PROVIDE", "provide"},
+                                  {"KERNELWHEEL_CONDA_CHANNEL", "conda-channel"},
+                                  {"KERNELWHEEL_CACHE_DIR", "cache-dir"},
+                                  {"KERNELWHEEL_CACHE_SIZE", "cache-size"},
+                                  {"UV_CACHE_DIR", "download-dir"},
+                                  {"TMPDIR", "temp-dir"}}) {
+    if (const auto text = variables.get(name)) add({.text = *text, .key = key, .origin = name}, {});
   }
   if (const auto off = variables.get("KERNELWHEEL_NO_CACHE")) {
     const Value given{.text = *off, .key = "KERNELWHEEL_NO_CACHE", .origin = "the environment"};
@@ -171,9 +177,9 @@ bool Config::Entry::reaches(const std::string& cell) const {
 }
 
 Settings Config::settings_for(const std::string& cell) const {
-  Settings settings;
+  Settings settings{.host = settings_.host};
   for (const Entry& entry : entries_) {
-    if (entry.reaches(cell)) entry.key->apply(settings, entry.value);
+    if (entry.reaches(cell)) find_key(entry.value.key)->apply(settings, entry.value);
   }
   settings.out = settings_.out;
   return settings;
@@ -182,7 +188,8 @@ Settings Config::settings_for(const std::string& cell) const {
 std::string Config::describe(const std::string& cell) const {
   std::string text;
   for (const Entry& entry : entries_) {
-    if (entry.key->scope == Key::Scope::cell && entry.key->rebuilds && entry.reaches(cell))
+    const Key& key = *find_key(entry.value.key);
+    if (key.scope == Key::Scope::cell && key.rebuilds && entry.reaches(cell))
       text += flatten(entry.value);
   }
   return text;
@@ -198,7 +205,7 @@ std::vector<Value> Config::values_for(const std::string& cell) const {
 
 bool Config::has_flag(const std::string& key) const {
   return std::ranges::any_of(entries_, [&](const Entry& entry) {
-    return entry.key->name == key && entry.value.origin.starts_with("--");
+    return entry.value.key == key && entry.value.origin.starts_with("--");
   });
 }
 

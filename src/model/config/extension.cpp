@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <set>
 
 #include "base/text.h"
 #include "model/config/flags.h"
@@ -66,10 +65,11 @@ Binding read_binding(const Value& value) {
 std::vector<Vendor> read_vendors(const Value& value) {
   std::vector<Vendor> vendors;
   for (const std::string& word : value.words()) {
-    const std::vector<Vendor> named = vendors_named(word);
+    const std::vector<Vendor> named = Vendor::named(word);
     if (named.empty()) {
       throw value.error(format("\"{}\" is not a vendor", word), {},
-                        "use cuda, rocm, dtk, musa or cpu; hip is both rocm and dtk");
+                        format("use {} or cpu; hip is both rocm and dtk",
+                               join(Vendor::each(&VendorFacts::name), ", ")));
     }
     vendors.insert(vendors.end(), named.begin(), named.end());
   }
@@ -78,7 +78,8 @@ std::vector<Vendor> read_vendors(const Value& value) {
 }
 
 void read_flags(const Value& table, ExtensionOptions& options) {
-  const Words known = {"c", "cxx", "device", "nvcc", "hipcc", "mcc", "link"};
+  Words known = {"c", "cxx", "device", "link"};
+  extend(known, Vendor::each(&VendorFacts::compiler));
   if (table.kind != Value::Kind::table) {
     throw table.error("`flags` must say which compiler gets them", {},
                       R"(write flags = { cxx = ["-O3"], device = ["-O3"] })");
@@ -295,14 +296,6 @@ WheelReach reach_of(const std::vector<Extension>& extensions, const PythonVersio
   if (one_python) return {PythonVersion{python.minor}.tag(), python.tag(), reach.any_torch};
   if (newest_limited) return {newest_limited->tag(), "abi3", reach.any_torch};
   return reach;
-}
-
-std::vector<Vendor> vendors_named(std::string_view word) {
-  const std::string name = to_lower(trim(word));
-  if (name == "hip") return {Vendor::rocm, Vendor::dtk};
-  const auto toolkit = Toolkit::try_parse(name == "cpu" ? name : name + "-1.0");
-  if (!toolkit || name.empty()) return {};
-  return {toolkit->vendor};
 }
 
 }  // namespace kw

@@ -17,7 +17,7 @@ enum class Binding { torch, torch_stable, tvm_ffi, python, none };
 
 // What a rule's conditions are tested against.
 struct Circumstances {
-  Vendor vendor = Vendor::cpu;
+  Vendor vendor;
   std::optional<Version> torch;
 };
 
@@ -28,7 +28,7 @@ struct ExtensionOptions {
   std::vector<std::string> defines;
   std::vector<std::string> libraries;
   std::vector<std::string> library_dirs;
-  // One word an item, by "c", "cxx", "device", "nvcc", "hipcc", "mcc" or "link".
+  // One word an item, by "c", "cxx", "device", "link", or the name of a vendor's compiler.
   std::map<std::string, std::vector<std::string>> flags;
   // Such as "c++20"; empty if unset.
   std::string standard;
@@ -84,8 +84,5 @@ struct WheelReach {
 };
 WheelReach reach_of(const std::vector<Extension>& extensions, const PythonVersion& python,
                     const Circumstances& circumstances);
-
-// "cuda", "rocm", "dtk", "musa" or "cpu"; "hip" is ROCm and DTK. Empty for any other word.
-std::vector<Vendor> vendors_named(std::string_view word);
 
 }  // namespace kw

@@ -3,11 +3,12 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/file.h"
+#include "base/host.h"
 #include "model/config/backend_settings.h"
 #include "model/config/cache_limit.h"
 #include "model/config/check_settings.h"
@@ -74,6 +75,9 @@ struct Settings {
   OverlaySettings overlay;
   ClusterSettings cluster;
   BackendSettings backend;
+
+  // What the config was loaded with.
+  std::shared_ptr<const Host> host = std::make_shared<Host>();
 
   // `cache_dir`, or else the default one.
   fs::path cache_folder() const;

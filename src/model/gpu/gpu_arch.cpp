@@ -35,18 +35,23 @@ std::optional<GpuArch> GpuArch::try_parse(std::string_view text) {
     }
     return GpuArch{.family = Family::amd, .target = lower};
   }
-  if (consume(rest, "mp_") || consume(rest, "mp")) {
-    arch.family = Family::musa;
-  } else {
-    arch.ptx = consume(rest, "compute_");
-    if (!consume(rest, "sm_")) consume(rest, "sm");
-    arch.ptx |= drop_suffix(rest, "+ptx") || drop_suffix(rest, "-virtual");
-    drop_suffix(rest, "-real");
-    if (drop_suffix(rest, "a")) {
-      arch.suffix = 'a';
-    } else if (drop_suffix(rest, "f")) {
-      arch.suffix = 'f';
-    }
+  for (const Vendor vendor : Vendor::all()) {
+    const std::string& prefix = vendor->arch_prefix;
+    if (vendor->sections.empty() || !consume(rest, prefix.substr(0, prefix.find('_')))) continue;
+    consume(rest, "_");
+    const auto number = architecture_number(rest);
+    if (!number) return std::nullopt;
+    return GpuArch{
+        .family = Family::other, .number = *number, .target = format("{}{}", prefix, *number)};
+  }
+  arch.ptx = consume(rest, "compute_");
+  if (!consume(rest, "sm_")) consume(rest, "sm");
+  arch.ptx |= drop_suffix(rest, "+ptx") || drop_suffix(rest, "-virtual");
+  drop_suffix(rest, "-real");
+  if (drop_suffix(rest, "a")) {
+    arch.suffix = 'a';
+  } else if (drop_suffix(rest, "f")) {
+    arch.suffix = 'f';
   }
   const auto number = architecture_number(rest);
   if (!number) return std::nullopt;
@@ -60,11 +65,6 @@ GpuArch GpuArch::parse(std::string_view text) {
                      "write it like 8.0, 9.0a, sm_90a, 10.0+PTX, gfx90a or mp_31");
 }
 
-bool GpuArch::belongs_to(Vendor vendor) const {
-  if (family == Family::amd) return vendor == Vendor::rocm || vendor == Vendor::dtk;
-  return vendor == (family == Family::nvidia ? Vendor::cuda : Vendor::musa);
-}
-
 std::string GpuArch::str() const {
   if (family != Family::nvidia) return name();
   return format("{}.{}{}{}", major(), minor(), std::string(suffix != 0 ? 1 : 0, suffix),
@@ -72,8 +72,7 @@ std::string GpuArch::str() const {
 }
 
 std::string GpuArch::name() const {
-  if (family == Family::amd) return target;
-  if (family == Family::musa) return format("mp_{}", number);
+  if (family != Family::nvidia) return target;
   return format("sm_{}{}", number, std::string(suffix != 0 ? 1 : 0, suffix));
 }
 

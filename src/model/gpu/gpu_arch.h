@@ -11,17 +11,17 @@
 namespace kw {
 
 struct GpuArch {
-  // Hygon's architectures are spelled as AMD's.
-  enum class Family { nvidia, amd, musa };
+  // By the form of its device code. `other` is one that kernelwheel cannot read.
+  enum class Family { nvidia, amd, other };
 
   Family family = Family::nvidia;
-  // NVIDIA and MUSA: 90 for sm_90a, 31 for mp_31.
+  // All but AMD: 90 for sm_90a, 31 for mp_31.
   unsigned number = 0;
   // NVIDIA: 'a', 'f' or 0.
   char suffix = 0;
   // NVIDIA: PTX is wanted as well as a cubin.
   bool ptx = false;
-  // AMD: the target with its features, "gfx90a:xnack-".
+  // All but NVIDIA: its name, with any features: "gfx90a:xnack-".
   std::string target;
 
   // "9.0a", "sm_90a", "90a", "9.0+PTX", "compute_90", "90-real", "gfx942", "mp_31".
@@ -30,7 +30,9 @@ struct GpuArch {
 
   unsigned major() const { return number / 10; }
   unsigned minor() const { return number % 10; }
-  bool belongs_to(Vendor vendor) const;
+  bool belongs_to(Vendor vendor) const {
+    return vendor.is_gpu() && name().starts_with(vendor->arch_prefix);
+  }
 
   // As config and TORCH_CUDA_ARCH_LIST spell it: "9.0a", "10.0+PTX", "gfx90a", "mp_31".
   std::string str() const;

@@ -1,7 +1,5 @@
 #include "model/gpu/provider.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "model/document.h"
 

@@ -1,31 +1,17 @@
 #include "model/gpu/toolkit.h"
 
-#include <array>
-
 #include "base/error.h"
 #include "base/text.h"
 
 namespace kw {
 namespace {
 
-struct Spelling {
-  std::string_view name;
-  std::string_view title;
-};
-// In the order of Vendor.
-constexpr std::array<Spelling, 5> spellings = {
-    {{"cpu", "CPU"}, {"cuda", "CUDA"}, {"rocm", "ROCm"}, {"dtk", "DTK"}, {"musa", "MUSA"}}};
-
-const Spelling& spelling_of(Vendor vendor) {
-  return spellings.at(static_cast<std::size_t>(vendor));
-}
-
 Vendor take_vendor(std::string_view& text) {
-  for (const Vendor vendor : {Vendor::cuda, Vendor::rocm, Vendor::dtk, Vendor::musa}) {
-    if (consume(text, spelling_of(vendor).name)) return vendor;
+  for (const Vendor vendor : Vendor::all()) {
+    if (consume(text, vendor->name)) return vendor;
   }
   consume(text, "cu");
-  return Vendor::cuda;
+  return Vendor::named("cuda")[0];
 }
 
 }  // namespace
@@ -38,9 +24,9 @@ std::optional<Toolkit> Toolkit::try_parse(std::string_view text) {
   if (rest.starts_with('-') || rest.starts_with('_')) rest.remove_prefix(1);
 
   std::vector<std::string> parts = split(rest, '.');
-  if (parts.size() == 1 && vendor == Vendor::cuda && rest.size() == 3) {
+  if (parts.size() == 1 && vendor.is_cuda() && rest.size() == 3) {
     parts = {parts[0].substr(0, 2), parts[0].substr(2)};
-  } else if (parts.size() == 1 && vendor == Vendor::dtk && (rest.size() == 4 || rest.size() == 5)) {
+  } else if (parts.size() == 1 && vendor->is_dated && (rest.size() == 4 || rest.size() == 5)) {
     parts = {parts[0].substr(0, 2), parts[0].substr(2, 2)};
   }
   if (parts.size() < 2 || parts.size() > 3 || !parse_number(parts.back())) return std::nullopt;
@@ -53,25 +39,26 @@ std::optional<Toolkit> Toolkit::try_parse(std::string_view text) {
 Toolkit Toolkit::parse(std::string_view text) {
   if (const auto toolkit = try_parse(text)) return *toolkit;
   throw Error::usage(format("\"{}\" is not a toolkit", text), {},
-                     "write it like cuda-13.0, cu130, rocm-6.4, dtk-26.04, musa-4.3 or cpu");
+                     format("write it like cuda-13.0, cu130, rocm-6.4 or cpu; the vendors are {}",
+                            join(Vendor::each(&VendorFacts::name), ", ")));
 }
 
 std::string Toolkit::version() const {
-  if (vendor == Vendor::cpu) return "";
-  return vendor == Vendor::dtk ? format("{}.{:02}", major, minor) : format("{}.{}", major, minor);
+  if (!vendor.is_gpu()) return "";
+  return vendor->is_dated ? format("{}.{:02}", major, minor) : format("{}.{}", major, minor);
 }
 
 std::string Toolkit::str() const {
-  return vendor == Vendor::cpu ? "cpu" : format("{}-{}", spelling_of(vendor).name, version());
+  return !vendor.is_gpu() ? "cpu" : format("{}-{}", vendor->name, version());
 }
 
 std::string Toolkit::label() const {
-  if (vendor == Vendor::cuda) return format("cu{}{}", major, minor);
-  return format("{}{}", spelling_of(vendor).name, version());
+  if (vendor.is_cuda()) return format("cu{}{}", major, minor);
+  return format("{}{}", vendor->name, version());
 }
 
 std::string Toolkit::title() const {
-  return std::string(trim(format("{} {}", spelling_of(vendor).title, version())));
+  return std::string(trim(format("{} {}", vendor->title, version())));
 }
 
 }  // namespace kw

@@ -6,17 +6,16 @@
 #include <string>
 #include <string_view>
 
+#include "model/gpu/vendor.h"
+
 namespace kw {
 
-enum class Vendor { cpu, cuda, rocm, dtk, musa };
-
 struct Toolkit {
-  Vendor vendor = Vendor::cpu;
+  Vendor vendor;
   unsigned major = 0;
   unsigned minor = 0;
 
-  // "cuda-13.0", "cu130", "13.0", "rocm6.4", "dtk-26.04", "musa-4.3", "cpu". A patch number is
-  // dropped.
+  // "cuda-13.0", "cu130", "13.0", "rocm6.4", "dtk-26.04", "cpu". A patch number is dropped.
   static std::optional<Toolkit> try_parse(std::string_view text);
   static Toolkit parse(std::string_view text);
 

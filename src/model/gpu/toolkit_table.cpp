@@ -91,16 +91,15 @@ const ToolkitFacts* find_toolkit_facts(const Toolkit& toolkit) {
 }
 
 bool builds_for_torch(const Toolkit& toolkit, const Toolkit& built_with) {
-  // Hygon's torch gives the version of the HIP that DTK is forked from. Moore Threads' is a CPU
-  // build, with torch_musa beside it.
-  if (toolkit.vendor == Vendor::dtk && built_with.vendor == Vendor::rocm) return true;
-  if (toolkit.vendor == Vendor::musa && built_with.vendor == Vendor::cpu) return true;
-  return toolkit.vendor == Vendor::cpu || toolkit.same_major(built_with);
+  // A fork's torch gives the version of what it is forked from.
+  if (toolkit.vendor.is_fork_of(built_with.vendor)) return true;
+  if (!toolkit.vendor->torch_plugin.empty() && !built_with.vendor.is_gpu()) return true;
+  return !toolkit.vendor.is_gpu() || toolkit.same_major(built_with);
 }
 
 std::vector<GpuArch> every_cuda_arch(const Toolkit& toolkit, bool only_major) {
   const ToolkitFacts* facts = find_toolkit_facts(toolkit);
-  if (facts == nullptr || toolkit.vendor != Vendor::cuda) {
+  if (facts == nullptr || !toolkit.vendor.is_cuda()) {
     throw Error::usage(format("gpu-arch cannot be all or all-major for {}", toolkit.title()),
                        "those are the architectures of a CUDA toolkit in kernelwheel's tables",
                        "name each architecture");

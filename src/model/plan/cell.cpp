@@ -15,10 +15,7 @@ std::string Cell::variant() const {
 }
 
 std::vector<std::string> Cell::served_names() const {
-  std::vector<std::string> names;
-  names.reserve(also_serves.size());
-  for (const Cell& cell : also_serves) names.push_back(cell.name());
-  return names;
+  return collect(also_serves, &Cell::name);
 }
 
 }  // namespace kw

@@ -19,9 +19,7 @@ std::size_t work_of(const CellGroup& group) {
 }  // namespace
 
 std::vector<std::string> CellGroup::cell_names() const {
-  std::vector<std::string> names(cells.size());
-  std::ranges::transform(cells, names.begin(), &Cell::name);
-  return names;
+  return collect(cells, &Cell::name);
 }
 
 std::vector<CellGroup> group_cells(const std::vector<Cell>& cells) {

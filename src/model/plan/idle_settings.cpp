@@ -30,10 +30,10 @@ constexpr Need key_needs[] = {
     {"torch-index", "torch", "no cell that gets it has torch",
      [](const Cell& cell, const Project&) { return cell.torch.has_value(); }},
     {"gpu-arch", "toolkit", "no cell that gets it has a GPU toolkit",
-     [](const Cell& cell, const Project&) { return cell.toolkit.vendor != Vendor::cpu; }},
+     [](const Cell& cell, const Project&) { return cell.toolkit.vendor.is_gpu(); }},
     {"toolkit-packages", "toolkit provide", "no cell that gets it can have a provided CUDA",
      [](const Cell& cell, const Project&) {
-       return cell.toolkit.vendor == Vendor::cuda &&
+       return cell.toolkit.vendor.is_cuda() &&
               cell.settings.toolchains.provide != ToolchainSettings::Provide::never;
      }},
     {"include-libraries", "repair", "repair is off",

@@ -21,10 +21,11 @@ std::vector<Toolkit> toolkits_of(const Settings& settings, const HostFacts& host
                                  std::vector<std::string>& notes) {
   if (!settings.toolkit.empty()) return settings.toolkit;
   if (!host.toolkit) {
-    throw Error::usage("no toolkit is named, and none is installed",
-                       "there is no nvcc under CUDA_HOME, on PATH or in /usr/local/cuda, and no "
-                       "hipcc or mcc either",
-                       "install CUDA or set CUDA_HOME; --toolkit cpu builds without one");
+    throw Error::usage(
+        "no toolkit is named, and none is installed",
+        format("there is no {} on PATH, in its usual folder or in one that a variable names",
+               join(Vendor::each(&VendorFacts::compiler), " or ")),
+        "install CUDA or set CUDA_HOME; --toolkit cpu builds without one");
   }
   notes.push_back(format("no toolkit is named: using the installed {}", host.toolkit->title()));
   return {*host.toolkit};

@@ -10,7 +10,7 @@ Placeholders placeholders_of(const Cell& cell) {
           {"python-tag", cell.python.tag()},
           {"torch", cell.torch ? cell.torch->str() : ""},
           {"toolkit", cell.toolkit.label()},
-          {"toolkit-version", cell.toolkit.vendor == Vendor::cpu ? "" : cell.toolkit.version()},
+          {"toolkit-version", !cell.toolkit.vendor.is_gpu() ? "" : cell.toolkit.version()},
           {"cpu-arch", cpu_arch_name(cell.cpu)}};
 }
 

@@ -32,8 +32,7 @@ void note_once(Plan& plan, const std::string& note) {
 
 ToolkitFacts facts_of(const Cell& cell) {
   if (const ToolkitFacts* facts = find_toolkit_facts(cell.toolkit)) return *facts;
-  if (cell.toolkit.vendor == Vendor::cpu || cell.settings.allow_unknown_toolkit)
-    return {cell.toolkit};
+  if (!cell.toolkit.vendor.is_gpu() || cell.settings.allow_unknown_toolkit) return {cell.toolkit};
   std::vector<std::string> known;
   for (const ToolkitFacts& facts : known_toolkits()) {
     if (facts.toolkit.vendor == cell.toolkit.vendor) known.push_back(facts.toolkit.version());
@@ -77,7 +76,8 @@ std::optional<Obstacle> choose_torch_index(Cell& cell) {
     return Obstacle{format("torch {} has no Python {} build", *cell.torch, cell.python),
                     format("use --python with any of {}", join(release->pythons, ", "))};
   }
-  if (cell.toolkit.vendor == Vendor::dtk || cell.toolkit.vendor == Vendor::musa) {
+  if (const Vendor vendor = cell.toolkit.vendor;
+      !vendor->fork_of.empty() || !vendor->torch_plugin.empty()) {
     return Obstacle{format("torch {} has no {} build", *cell.torch, cell.toolkit.title()),
                     "set torch-index to the vendor's index, or build with --env"};
   }
@@ -87,7 +87,7 @@ std::optional<Obstacle> choose_torch_index(Cell& cell) {
                     format("use --cuda {}, set torch-index to an index that has one",
                            release->on_pypi.at(CpuArch::x86_64).version())};
   }
-  if (cell.toolkit.vendor == Vendor::rocm && cell.cpu != CpuArch::x86_64) {
+  if (cell.toolkit.vendor->name == "rocm" && cell.cpu != CpuArch::x86_64) {
     return Obstacle{"torch has ROCm builds for x86_64 only", "use --cpu-arch x86_64"};
   }
   if (cell.toolkit != on_pypi) cell.torch_index = release->indexes.at(cell.toolkit);
@@ -128,7 +128,7 @@ void choose_gpu_archs(Plan& plan) {
                                       : format("set gpu-arch to some of {}", join(archs, " ")));
   };
   for (Cell& cell : plan.cells) {
-    if (cell.toolkit.vendor == Vendor::cpu) continue;
+    if (!cell.toolkit.vendor.is_gpu()) continue;
     const ToolkitFacts facts = facts_of(cell);
     const std::vector<GpuArch> asked = cell.settings.gpu_archs_of(cell.toolkit);
     if (asked.empty()) {
@@ -165,8 +165,7 @@ bool is_covered(const Cell& cell, const std::vector<Cell>& cells) {
 }
 
 void keep_only(Plan& plan, const std::vector<std::string>& only) {
-  std::vector<std::string> names(plan.cells.size());
-  std::ranges::transform(plan.cells, names.begin(), &Cell::name);
+  std::vector<std::string> names = collect(plan.cells, &Cell::name);
   for (const Cell& cell : plan.cells)
     std::ranges::move(cell.served_names(), std::back_inserter(names));
   std::set<std::string> chosen;

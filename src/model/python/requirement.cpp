@@ -10,19 +10,10 @@ namespace {
 constexpr std::string_view name_letters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
 
-constexpr std::string_view marker_variables[] = {"extra",
-                                                 "implementation_name",
-                                                 "implementation_version",
-                                                 "os_name",
-                                                 "platform_machine",
-                                                 "platform_python_implementation",
-                                                 "platform_release",
-                                                 "platform_system",
-                                                 "platform_version",
-                                                 "python_full_version",
-                                                 "python_implementation",
-                                                 "python_version",
-                                                 "sys_platform"};
+constexpr std::string_view marker_variables =
+    "extra implementation_name implementation_version os_name platform_machine "
+    "platform_python_implementation platform_release platform_system platform_version "
+    "python_full_version python_implementation python_version sys_platform";
 
 std::string_view take_name(std::string_view& text) {
   const std::string_view name = text.substr(0, text.find_first_not_of(name_letters));
@@ -87,7 +78,7 @@ class MarkerReader {
     }
     const std::string name = replace_all(take_name(rest_), ".", "_");
     malformed_ |= name.empty();
-    has_unknown_variable_ |= std::ranges::count(marker_variables, name) == 0;
+    has_unknown_variable_ |= std::ranges::count(split_list(marker_variables), name) == 0;
     about_extra_ |= name == "extra";
     return values_.contains(name) ? values_.at(name) : "";
   }

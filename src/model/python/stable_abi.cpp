@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "base/text.h"
 #include "model/document.h"
 #include "model/python/version.h"
 

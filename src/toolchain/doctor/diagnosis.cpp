@@ -22,7 +22,7 @@ void check_driver(const Machine& machine, const Toolkit& toolkit, const std::str
                   Findings& findings) {
   const auto branch = parse_number(machine.driver.substr(0, machine.driver.find('.')));
   const auto needed = driver_for_cuda(toolkit.major);
-  if (toolkit.vendor != Vendor::cuda || !branch || !needed || *branch >= *needed) return;
+  if (!toolkit.vendor.is_cuda() || !branch || !needed || *branch >= *needed) return;
   findings.push_back(make_finding("driver-too-old", member,
                                   format("{} needs driver {} or later, but this one is {}",
                                          toolkit.title(), *needed, machine.driver)));
@@ -32,7 +32,7 @@ void check_toolkit(const Machine& machine, const InstalledToolkit& installed, Fi
   const Toolkit& toolkit = installed.toolkit;
   // A build takes the first unless it is told otherwise.
   const Severity at_most =
-      &installed == &machine.cuda_toolkits.front() ? Severity::error : Severity::warning;
+      &installed == &machine.toolkits.front() ? Severity::error : Severity::warning;
   if (machine.nvcc_compilers.empty()) {
     findings.push_back(make_finding("host-compiler-unfit", installed.root,
                                     "nvcc has no host compiler that runs", at_most));
@@ -52,7 +52,7 @@ void check_toolkit(const Machine& machine, const InstalledToolkit& installed, Fi
   const ToolkitFacts* facts = find_toolkit_facts(toolkit);
   std::set<GpuArch> seen;
   for (const FoundGpu& gpu : machine.gpus) {
-    if (facts == nullptr || !gpu.arch || !gpu.arch->belongs_to(Vendor::cuda)) continue;
+    if (facts == nullptr || !gpu.arch || !gpu.arch->belongs_to(toolkit.vendor)) continue;
     if (!seen.insert(*gpu.arch).second || facts->compiles_for(*gpu.arch)) continue;
     findings.push_back(make_finding(
         "gpu-not-served", installed.root,
@@ -60,7 +60,7 @@ void check_toolkit(const Machine& machine, const InstalledToolkit& installed, Fi
   }
 }
 
-void check_environment(Diagnosis& diagnosis) {
+void check_environment(Diagnosis& diagnosis, const Variables& variables) {
   const Interpreter& python = *diagnosis.environment;
   Findings& findings = diagnosis.findings;
   const InstalledPackages packages = list_packages(python.import_path);
@@ -73,15 +73,16 @@ void check_environment(Diagnosis& diagnosis) {
   for (const Error& fault : find_torch_faults(torch, packages, python.markers)) {
     findings.push_back(from_error("torch-install-broken", "", fault));
   }
-  check_torch_libraries(torch, findings);
+  check_torch_libraries(torch, variables, findings);
   check_driver(diagnosis.machine, torch.toolkit, torch.site_packages / "torch", findings);
 
-  const auto& toolkits = diagnosis.machine.cuda_toolkits;
+  std::vector<InstalledToolkit> toolkits = diagnosis.machine.toolkits;
+  std::erase_if(toolkits,
+                [](const InstalledToolkit& one) { return !one.toolkit.vendor.is_cuda(); });
   const auto fits = [&](const InstalledToolkit& one) {
     return one.toolkit.same_major(torch.toolkit);
   };
-  if (torch.toolkit.vendor == Vendor::cuda && !toolkits.empty() &&
-      std::ranges::none_of(toolkits, fits)) {
+  if (torch.toolkit.vendor.is_cuda() && !toolkits.empty() && std::ranges::none_of(toolkits, fits)) {
     findings.push_back(make_finding(
         "toolkit-torch-mismatch", toolkits.front().root,
         format("it is {}, but torch {} is built for {}", toolkits.front().toolkit.title(),
@@ -91,19 +92,23 @@ void check_environment(Diagnosis& diagnosis) {
 
 }  // namespace
 
-Diagnosis diagnose(Machine machine, std::optional<Interpreter> environment) {
+Diagnosis diagnose(Machine machine, std::optional<Interpreter> environment,
+                   const Variables& variables) {
   Diagnosis diagnosis{std::move(machine), std::move(environment)};
   const Machine& found = diagnosis.machine;
   Findings& findings = diagnosis.findings;
-  if (found.cuda_fault) findings.push_back(from_error("toolkit-broken", "", *found.cuda_fault));
-  for (const InstalledToolkit& toolkit : found.cuda_toolkits)
-    check_toolkit(found, toolkit, findings);
+  for (const auto& [vendor, fault] : found.toolkit_faults)
+    findings.push_back(from_error("toolkit-broken", "", fault,
+                                  vendor.is_cuda() ? Severity::error : Severity::warning));
+  for (const InstalledToolkit& installed : found.toolkits) {
+    if (installed.toolkit.vendor.is_cuda()) check_toolkit(found, installed, findings);
+  }
   for (const Interpreter& python : found.pythons) {
     if (python.has_headers()) continue;
     findings.push_back(make_finding("python-headers-missing", python.executable,
                                     format("{} has no Python.h", python.include)));
   }
-  if (diagnosis.environment) check_environment(diagnosis);
+  if (diagnosis.environment) check_environment(diagnosis, variables);
   sort_findings(findings);
   return diagnosis;
 }

@@ -18,6 +18,7 @@ struct Diagnosis {
   bool ok() const { return count_findings(findings, Severity::error) == 0; }
 };
 
-Diagnosis diagnose(Machine machine, std::optional<Interpreter> environment);
+Diagnosis diagnose(Machine machine, std::optional<Interpreter> environment,
+                   const Variables& variables);
 
 }  // namespace kw

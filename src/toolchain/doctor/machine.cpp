@@ -4,11 +4,9 @@
 #include <set>
 
 #include "base/parallel.h"
-#include "base/process.h"
-#include "base/terminal.h"
 #include "base/text.h"
 #include "model/gpu/gpu_catalog.h"
-#include "toolchain/vendor/vendor.h"
+#include "toolchain/vendor/gpu_vendor.h"
 
 namespace kw {
 namespace {
@@ -17,40 +15,15 @@ constexpr unsigned oldest_python = 8;
 constexpr unsigned newest_python = 16;
 constexpr unsigned first_free_threaded = 13;
 
-// Empty unless it runs and succeeds.
-std::string output_of(const std::vector<std::string>& argv, const Variables& variables) {
-  try {
-    const ProcessResult result = run_process({.argv = argv, .variables = variables, .timeout = 20});
-    return result.ok() ? result.out : "";
-  } catch (const Error&) {
-    return {};
-  }
-}
-
-std::vector<FoundProgram> find_other_toolkits(const Variables& variables) {
-  std::vector<FoundProgram> found;
-  for (const GpuVendor* vendor : {&rocm_vendor(), &dtk_vendor(), &musa_vendor()}) {
-    try {
-      for (const InstalledToolkit& installed : vendor->find(variables)) {
-        const std::string title = installed.toolkit.title();
-        found.push_back({title.substr(0, title.find(' ')), installed.full_version, installed.root});
-      }
-    } catch (const Error& error) {
-      print_warning(error.summary());
-    }
-  }
-  return found;
-}
-
-std::vector<HostCompiler> find_compilers(const Variables& variables) {
-  std::vector<HostCompiler> compilers = build_compilers(variables);
-  for (const std::string& folder : split_any(variables.get("PATH").value_or(""), ":")) {
+std::vector<HostCompiler> find_compilers(const Host& host) {
+  std::vector<HostCompiler> compilers = build_compilers(host);
+  for (const std::string& folder : split_any(host.get("PATH").value_or(""), ":")) {
     for (const fs::path& path : list_folder(folder)) {
       const std::string name = path.filename();
       if (name != "clang++" && !matches_glob("g++-[0-9]*", name) &&
           !matches_glob("clang++-[0-9]*", name))
         continue;
-      if (auto compiler = probe_host_compiler(path, variables))
+      if (auto compiler = probe_host_compiler(path, host))
         compilers.push_back(std::move(*compiler));
     }
   }
@@ -62,7 +35,7 @@ std::vector<HostCompiler> find_compilers(const Variables& variables) {
   return compilers;
 }
 
-std::vector<Interpreter> find_pythons(const Variables& variables) {
+std::vector<Interpreter> find_pythons(const Host& host) {
   std::vector<PythonVersion> versions;
   for (unsigned minor = oldest_python; minor <= newest_python; ++minor) {
     versions.push_back({minor, false});
@@ -70,7 +43,7 @@ std::vector<Interpreter> find_pythons(const Variables& variables) {
   }
   std::vector<std::optional<Interpreter>> found(versions.size());
   parallel_for(versions.size(), cpu_count(),
-               [&](std::size_t i) { found[i] = find_python(versions[i], variables); });
+               [&](std::size_t i) { found[i] = find_python(versions[i], host); });
   std::vector<Interpreter> pythons;
   for (auto& python : found) {
     if (python) pythons.push_back(std::move(*python));
@@ -79,20 +52,19 @@ std::vector<Interpreter> find_pythons(const Variables& variables) {
 }
 
 // Only the client is asked, so that a daemon that hangs cannot hold this up.
-std::vector<FoundProgram> find_container_engines(const Variables& variables) {
+std::vector<FoundProgram> find_container_engines(const Host& host) {
   std::vector<FoundProgram> found;
   for (const char* name : {"docker", "podman"}) {
-    if (const auto path = find_program(name, variables.get("PATH"))) {
-      found.push_back({name, first_version(output_of({*path, "--version"}, variables)), *path});
+    if (const auto path = host.find(name)) {
+      found.push_back({name, first_version(host.answer_of({*path, "--version"})), *path});
     }
   }
   return found;
 }
 
-void find_nvidia_gpus(const Variables& variables, Machine& machine) {
-  const std::string listing = output_of(
-      {"nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"},
-      variables);
+void find_nvidia_gpus(const Host& host, Machine& machine) {
+  const std::string listing = host.answer_of(
+      {"nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"});
   for (const std::string& line : split_lines(listing)) {
     const std::vector<std::string> fields = split(line, ',');
     if (fields.size() != 3) continue;
@@ -106,24 +78,25 @@ void find_nvidia_gpus(const Variables& variables, Machine& machine) {
 
 }  // namespace
 
-Machine survey_gpus(const Variables& variables) {
+Machine survey_gpus(const Host& host) {
   Machine machine{.gpus = read_kfd_gpus("/sys/class/kfd/kfd/topology/nodes")};
-  find_nvidia_gpus(variables, machine);
+  find_nvidia_gpus(host, machine);
   return machine;
 }
 
-Machine survey_machine(const Variables& variables) {
-  Machine machine = survey_gpus(variables);
-  try {
-    machine.cuda_toolkits = find_cuda_toolkits(variables);
-  } catch (const Error& error) {
-    machine.cuda_fault = error;
+Machine survey_machine(const Host& host) {
+  Machine machine = survey_gpus(host);
+  for (const Vendor vendor : Vendor::all()) {
+    try {
+      std::ranges::move(gpu_vendor(vendor).find(host), std::back_inserter(machine.toolkits));
+    } catch (const Error& error) {
+      machine.toolkit_faults.emplace(vendor, error);
+    }
   }
-  machine.other_toolkits = find_other_toolkits(variables);
-  machine.compilers = find_compilers(variables);
-  machine.nvcc_compilers = nvcc_host_compilers(variables);
-  machine.pythons = find_pythons(variables);
-  machine.container_engines = find_container_engines(variables);
+  machine.compilers = find_compilers(host);
+  machine.nvcc_compilers = nvcc_host_compilers(host);
+  machine.pythons = find_pythons(host);
+  machine.container_engines = find_container_engines(host);
   return machine;
 }
 

@@ -7,12 +7,11 @@
 
 #include "model/gpu/gpu_arch.h"
 #include "toolchain/python/interpreter.h"
-#include "toolchain/vendor/cuda.h"
+#include "toolchain/vendor/gpu_vendor.h"
 #include "toolchain/vendor/host_compiler.h"
 
 namespace kw {
 
-// A container engine, or a toolkit of which only the presence is known.
 struct FoundProgram {
   std::string name;
   // Empty if it does not say.
@@ -27,11 +26,9 @@ struct FoundGpu {
 };
 
 struct Machine {
-  std::vector<InstalledToolkit> cuda_toolkits;
-  // Why the search for them stopped, if it did.
-  std::optional<Error> cuda_fault;
-  // ROCm, DTK and MUSA.
-  std::vector<FoundProgram> other_toolkits;
+  std::vector<InstalledToolkit> toolkits;
+  // Why the search for a vendor's stopped.
+  std::map<Vendor, Error> toolkit_faults;
   std::vector<HostCompiler> compilers;
   // Those of `compilers` that nvcc would be given.
   std::vector<HostCompiler> nvcc_compilers;
@@ -43,8 +40,8 @@ struct Machine {
 };
 
 // Only `gpus` and `driver`.
-Machine survey_gpus(const Variables& variables);
-Machine survey_machine(const Variables& variables);
+Machine survey_gpus(const Host& host);
+Machine survey_machine(const Host& host);
 
 // The AMD or Hygon GPUs in the kernel's topology folder, /sys/class/kfd/kfd/topology/nodes.
 std::vector<FoundGpu> read_kfd_gpus(const fs::path& nodes);

@@ -1,11 +1,10 @@
 #include "toolchain/doctor/torch_libraries.h"
 
 #include <algorithm>
+#include <set>
 
-#include "base/library_folders.h"
 #include "base/text.h"
-#include "loader/installed_libraries.h"
-#include "model/cpu_arch.h"
+#include "loader/loader.h"
 #include "model/gpu/provider.h"
 
 namespace kw {
@@ -32,36 +31,38 @@ std::string library_stem(const std::string& name) {
   return matches_glob("*-????????", stem) ? stem.substr(0, stem.size() - 9) : stem;
 }
 
-void check_missing(const fs::path& site, InstalledLibraries& libraries, LoadedLibraries& loaded,
-                   Findings& findings) {
+// Opens the library in `process`. For what that lacks, torch itself searches NVIDIA's packages.
+void open_as_torch_does(const SharedObject& library, const fs::path& site, Loader& loader,
+                        ProcessImage& process, Findings& findings) {
+  const LoadAttempt attempt = loader.open(process, library);
+  process = attempt.image;
   std::set<std::string> seen;
-  // torch itself searches NVIDIA's packages for what its run path does not lead to.
-  for (const auto& [name, library] : LoadedLibraries(loaded)) {
-    for (const std::string& needed : library->elf.needed) {
-      for (const fs::path& folder : package_library_folders(site)) {
-        if (const auto* found = libraries.open(folder / needed))
-          libraries.load(needed, *found, loaded);
-      }
-      if (loaded.contains(needed) || is_provided_by(needed, Provider::Kind::driver) ||
-          !seen.insert(needed).second)
-        continue;
-      findings.push_back(make_finding("torch-install-broken", library->path,
-                                      format("it needs {}, which is missing or damaged", needed)));
-      if (const auto providers = providers_of(needed); !providers.empty()) {
-        findings.back().hint = "reinstall " + providers.front()->name;
-      }
+  for (const LoadFault& fault : attempt.faults) {
+    const std::string& needed = fault.need.name;
+    if (fault.kind != LoadFault::Kind::library || !seen.insert(needed).second) continue;
+    for (const fs::path& folder : package_library_folders(site)) {
+      const SharedObject* found = loader.object_at(folder / needed);
+      if (found != nullptr && process.by_name.emplace(needed, found).second)
+        open_as_torch_does(*found, site, loader, process, findings);
     }
+    const std::string message = format("it needs {}, which is missing or damaged", needed);
+    if (process.by_name.contains(needed) || is_provided_by(needed, Provider::Kind::driver) ||
+        std::ranges::count(findings, message, &Finding::message) > 0)
+      continue;
+    findings.push_back(make_finding("torch-install-broken", fault.object->path, message));
+    if (const auto providers = providers_of(needed); !providers.empty())
+      findings.back().hint = "reinstall " + providers.front()->name;
   }
 }
 
-void check_copies(const fs::path& site, const LoadedLibraries& loaded, Findings& findings) {
+void check_copies(const fs::path& site, const ProcessImage& process, std::vector<fs::path> folders,
+                  Findings& findings) {
   std::vector<fs::path> files;
-  std::vector<fs::path> folders = variable_library_folders();
   std::ranges::copy(package_library_folders(site), std::back_inserter(folders));
   for (const fs::path& folder : folders)
     std::ranges::copy(list_folder(folder), std::back_inserter(files));
 
-  for (const auto& [name, library] : loaded) {
+  for (const auto& [name, library] : process.by_name) {
     if (providers_of(name).empty() || is_provided_by(name, Provider::Kind::driver)) continue;
     const fs::path used = fs::canonical(library->path);
     std::set<fs::path> others;
@@ -82,20 +83,20 @@ void check_copies(const fs::path& site, const LoadedLibraries& loaded, Findings&
 
 }  // namespace
 
-void check_torch_libraries(const TorchInstallation& torch, Findings& findings) {
-  InstalledLibraries libraries({}, elf_machine(own_cpu_arch()));
-  LoadedLibraries loaded;
+void check_torch_libraries(const TorchInstallation& torch, const Variables& variables,
+                           Findings& findings) {
+  Loader loader({.site_packages = torch.site_packages, .variables = variables});
+  ProcessImage process = loader.interpreter();
   for (const char* name : {"libtorch_global_deps.so", "libtorch_python.so"}) {
     const fs::path path = torch.site_packages / "torch/lib" / name;
-    if (const InstalledLibrary* library = libraries.open(path)) {
-      libraries.load(name, *library, loaded);
+    if (const SharedObject* library = loader.object_at(path)) {
+      open_as_torch_does(*library, torch.site_packages, loader, process, findings);
     } else if (is_folder(path.parent_path().parent_path())) {
       // An editable install has no such folder here, and keeps its libraries with its source.
       findings.push_back(make_finding("torch-install-broken", path, "it is missing or damaged"));
     }
   }
-  check_missing(torch.site_packages, libraries, loaded, findings);
-  check_copies(torch.site_packages, loaded, findings);
+  check_copies(torch.site_packages, process, library_dirs_in(variables), findings);
 }
 
 }  // namespace kw

@@ -38,20 +38,14 @@ std::string netrc_word(std::string_view text) {
 
 // micromamba copies a package's URL, password and all, into its cache and into the prefix.
 void move_login_to_netrc(CondaSource& source, const fs::path& file) {
-  std::string& url = source.channel;
-  const std::size_t start = url.find("://") + 3;
-  const std::string authority = url.substr(start, url.find('/', start) - start);
-  const std::size_t at = authority.rfind('@');
-  if (at == std::string::npos) return;
-  const std::string login = authority.substr(0, at);
-  const std::size_t colon = login.find(':');
+  const auto url = Url::parse(source.channel);
+  if (!url || url->login.empty()) return;
   write_file(file,
-             format("machine {} login {} password {}\n", split(authority.substr(at + 1), ':')[0],
-                    netrc_word(login.substr(0, colon)),
-                    netrc_word(colon == std::string::npos ? "" : login.substr(colon + 1))),
+             format("machine {} login {} password {}\n", split(url->host, ':')[0],
+                    netrc_word(url->user()), netrc_word(url->password().value_or(""))),
              0600);
-  source.variables.set("NETRC", file);
-  url.erase(start, at + 1);
+  source.host.set("NETRC", file);
+  source.channel = format("{}{}{}", url->scheme, url->host, url->rest);
 }
 
 }  // namespace
@@ -73,6 +67,13 @@ CondaPackage CondaPackage::parse(std::string_view line) {
   return {words[0], words[1], words[2], words[3], words[4], words[5], *parse_number(words[6])};
 }
 
+CondaPackage CondaPackage::of(const Json& json, const char* file_key) {
+  return parse(CondaPackage{json.at("name"), json.at("version"), json.at("build"),
+                            json.at("subdir"), json.at(file_key), json.at("sha256"),
+                            whole_number(json.at("size"))}
+                   .str());
+}
+
 const Value& conda_table() {
   static const Value table = embedded_table("data/conda.toml");
   return table;
@@ -89,21 +90,21 @@ std::vector<std::string> conda_specs(const Value& list, CpuArch cpu,
 }
 
 Conda::Conda(CondaSource source, const Log& log) : source_(std::move(source)), log_(log) {
-  Variables& variables = source_.variables;
-  variables = isolated_from_user_packages(variables);
-  adopt_pip_settings(variables);
-  if (!variables.get("CONDA_PKGS_DIRS")) variables.set("CONDA_PKGS_DIRS", source_.downloads);
-  variables.set("NO_COLOR", "1");
+  Host& host = source_.host;
+  host = isolated_from_user_packages(host);
+  adopt_pip_settings(host);
+  if (!host.get("CONDA_PKGS_DIRS")) host.set("CONDA_PKGS_DIRS", source_.downloads);
+  host.set("NO_COLOR", "1");
   // Links would break when the downloads are cleared.
-  variables.set("MAMBA_ALLOW_SOFTLINKS", "false");
-  for (const char* name : {"CONDA_PREFIX", "CONDA_SUBDIR", "VIRTUAL_ENV"}) variables.unset(name);
-  micromamba_ = find_program("micromamba", variables.get("PATH")).value_or("");
+  host.set("MAMBA_ALLOW_SOFTLINKS", "false");
+  for (const char* name : {"CONDA_PREFIX", "CONDA_SUBDIR", "VIRTUAL_ENV"}) host.unset(name);
+  micromamba_ = host.find("micromamba").value_or("");
   if (!micromamba_.empty()) {
     move_login_to_netrc(source_, private_.path() / "netrc");
     return;
   }
   try {
-    uv_ = find_uv(variables);
+    uv_ = find_uv(host);
   } catch (const Error&) {
     throw Error("there is no installer for conda-forge's packages",
                 "neither micromamba nor uv is on PATH", "run `pip install uv`");
@@ -115,41 +116,34 @@ std::vector<std::string> Conda::micromamba_create(CpuArch cpu, const fs::path& p
           private_.path(), "--platform", subdir_of(cpu), "--prefix", prefix};
 }
 
-void Conda::run_rattler(const std::vector<std::string>& arguments,
-                        const Variables& variables) const {
+void Conda::run_rattler(const std::vector<std::string>& arguments, const Host& host) const {
   std::vector<std::string> argv = {uv_, "run", "--quiet", "--isolated", "--no-project", "--with"};
   argv.insert(argv.end(), {conda_table().at("installer").string(), "python", "-c",
                            std::string(embedded_file("src/toolchain/provide/conda_rattler.py"))});
   argv.insert(argv.end(), arguments.begin(), arguments.end());
-  Variables with_channel = variables;
+  Variables with_channel = host;
   with_channel.set("KERNELWHEEL_CHANNEL", source_.channel);
-  const DownloadWatch watch(source_.cache_dir, uv_, variables);
+  const DownloadWatch watch(source_.cache_dir, uv_, host);
   const ProcessResult result =
       log_.run({.argv = argv, .variables = with_channel, .cwd = private_.path()});
   if (!result.ok()) throw Error("py-rattler failed", last_words(result.out));
 }
 
 std::vector<CondaPackage> Conda::solve_with_micromamba(const std::vector<std::string>& specs,
-                                                       CpuArch cpu,
-                                                       const Variables& variables) const {
+                                                       CpuArch cpu, const Host& host) const {
   std::vector<std::string> argv = micromamba_create(cpu, private_.path() / "unmade");
   argv.insert(argv.end(),
               {"--dry-run", "--json", "--override-channels", "--channel", source_.channel});
   argv.insert(argv.end(), specs.begin(), specs.end());
   log_.note("$ " + format_command(argv));
-  const ProcessResult result = run_process({.argv = argv, .variables = variables});
+  const ProcessResult result = host.run({.argv = argv});
   std::vector<CondaPackage> packages;
   std::string failure = result.err;
   try {
     const Json answer = parse_json(result.out);
     failure += logged_errors(answer);
-    for (const Json& package : answer.at("actions").at("LINK")) {
-      const auto field = [&](const char* name) { return package.at(name).get<std::string>(); };
-      packages.push_back(CondaPackage::parse(
-          CondaPackage{field("name"), field("version"), field("build"), field("subdir"),
-                       field("fn"), field("sha256"), whole_number(package.at("size"))}
-              .str()));
-    }
+    for (const Json& package : answer.at("actions").at("LINK"))
+      packages.push_back(CondaPackage::of(package, "fn"));
   } catch (const Json::exception& error) {
     if (trim(failure).empty()) failure = format("its answer is not understood: {}", error.what());
     packages.clear();
@@ -161,18 +155,18 @@ std::vector<CondaPackage> Conda::solve_with_micromamba(const std::vector<std::st
 
 std::vector<CondaPackage> Conda::solve(const std::vector<std::string>& specs, CpuArch cpu,
                                        const std::string& glibc) const {
-  Variables variables = source_.variables;
-  variables.set("CONDA_OVERRIDE_GLIBC", glibc);
+  Host host = source_.host;
+  host.set("CONDA_OVERRIDE_GLIBC", glibc);
   // The same toolchain, whatever driver this machine has.
-  variables.set("CONDA_OVERRIDE_CUDA", "");
+  host.set("CONDA_OVERRIDE_CUDA", "");
   std::vector<CondaPackage> packages;
   if (uv_.empty()) {
-    packages = solve_with_micromamba(specs, cpu, variables);
+    packages = solve_with_micromamba(specs, cpu, host);
   } else {
     const fs::path answer = private_.path() / "solution";
     std::vector<std::string> arguments = {"solve", subdir_of(cpu), answer};
     arguments.insert(arguments.end(), specs.begin(), specs.end());
-    run_rattler(arguments, variables);
+    run_rattler(arguments, host);
     for (const std::string& line : split_lines(read_file(answer)))
       packages.push_back(CondaPackage::parse(line));
   }
@@ -185,7 +179,7 @@ void Conda::install(const std::vector<CondaPackage>& packages, CpuArch cpu,
   const fs::path list = private_.path() / "packages.txt";
   if (!uv_.empty()) {
     write_file(list, join(packages, "\n"));
-    run_rattler({"install", subdir_of(cpu), list, prefix}, source_.variables);
+    run_rattler({"install", subdir_of(cpu), list, prefix}, source_.host);
     return;
   }
   std::string text = "@EXPLICIT\n";
@@ -196,7 +190,7 @@ void Conda::install(const std::vector<CondaPackage>& packages, CpuArch cpu,
   write_file(list, text);
   std::vector<std::string> argv = micromamba_create(cpu, prefix);
   argv.insert(argv.end(), {"--quiet", "--file", list});
-  const ProcessResult result = log_.run({.argv = argv, .variables = source_.variables});
+  const ProcessResult result = log_.run({.argv = argv, .variables = source_.host});
   if (!result.ok()) throw Error("micromamba failed", last_words(result.out));
 }
 

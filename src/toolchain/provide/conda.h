@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct CondaPackage {
   std::string str() const;
   // Throws unless each field is one plain word, and the digest is a digest.
   static CondaPackage parse(std::string_view line);
+  // The same from JSON, where `file_key` names the file.
+  static CondaPackage of(const nlohmann::ordered_json& json, const char* file_key);
 };
 
 // data/conda.toml.
@@ -39,7 +42,7 @@ struct CondaSource {
   std::string channel;
   // Where downloads are kept, unless CONDA_PKGS_DIRS says.
   fs::path downloads;
-  Variables variables;
+  Host host;
   // Ours, which notes what goes into uv's.
   fs::path cache_dir;
 };
@@ -58,8 +61,8 @@ class Conda {
 
  private:
   std::vector<CondaPackage> solve_with_micromamba(const std::vector<std::string>& specs,
-                                                  CpuArch cpu, const Variables& variables) const;
-  void run_rattler(const std::vector<std::string>& arguments, const Variables& variables) const;
+                                                  CpuArch cpu, const Host& host) const;
+  void run_rattler(const std::vector<std::string>& arguments, const Host& host) const;
   std::vector<std::string> micromamba_create(CpuArch cpu, const fs::path& prefix) const;
 
   CondaSource source_;

@@ -6,7 +6,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "format/elf/elf_symbols.h"
-#include "toolchain/python/packages.h"
+#include "model/python/packages.h"
 
 namespace kw {
 namespace {

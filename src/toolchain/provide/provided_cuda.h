@@ -3,7 +3,7 @@
 
 #include "toolchain/provide/provided_gcc.h"
 #include "toolchain/python/uv.h"
-#include "toolchain/vendor/cuda.h"
+#include "toolchain/vendor/gpu_vendor.h"
 
 namespace kw {
 

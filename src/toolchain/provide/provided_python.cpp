@@ -32,9 +32,9 @@ ProvideRequest request_for(const PythonVersion& version, CpuArch cpu) {
       .adaptation = "python 1"};
 }
 
-Interpreter probe(const Provided& part, const PythonVersion& version) {
+Interpreter probe(const ToolchainStore& store, const Provided& part, const PythonVersion& version) {
   return probe_interpreter(python_in(part.prefix, version),
-                           isolated_from_user_packages(Variables::inherited()));
+                           isolated_from_user_packages(store.host()));
 }
 
 // qemu looks for every absolute path in this folder first, so it holds only libraries.
@@ -73,7 +73,7 @@ ProvidedPython provide_python(const ToolchainStore& store, const PythonVersion& 
     neutralise_flags(python_in(prefix, version), log);
   };
   const Provided part = store.provide(request);
-  return {probe(part, version), {part}};
+  return {probe(store, part, version), {part}};
 }
 
 ProvidedPython provide_emulated_python(const ToolchainStore& store, const PythonVersion& version,
@@ -96,7 +96,7 @@ ProvidedPython provide_emulated_python(const ToolchainStore& store, const Python
     neutralise_flags(python_in(prefix, version), log);
   };
   const Provided part = store.provide(request);
-  return {probe(part, version), {part, qemu}, part.prefix / "kernelwheel/emulate"};
+  return {probe(store, part, version), {part, qemu}, part.prefix / "kernelwheel/emulate"};
 }
 
 }  // namespace kw

@@ -19,12 +19,9 @@ std::string short_digest(const std::vector<std::string>& lines) {
 }
 
 // This program is static, so its own C library does not tell.
-std::string host_glibc() {
-  static const std::vector<std::string> words = split_list(
-      find_program("getconf", "/usr/bin:/bin")
-          ? run_process({.argv = {*find_program("getconf", "/usr/bin:/bin"), "GNU_LIBC_VERSION"}})
-                .out
-          : "");
+std::string host_glibc(const Host& host) {
+  const std::vector<std::string> words =
+      split_list(host.answer_of({"/usr/bin/getconf", "GNU_LIBC_VERSION"}));
   return words.size() == 2 ? words[1] : "2.17";
 }
 
@@ -59,13 +56,13 @@ void announce(const std::string& title, const std::string& channel,
 
 }  // namespace
 
-ToolchainStore::ToolchainStore(const Settings& settings, Variables variables, ToolchainPins pins)
+ToolchainStore::ToolchainStore(const Settings& settings, Host host, ToolchainPins pins)
     : folder_(fs::weakly_canonical(settings.cache_folder() / "toolchains")),
-      source_{settings.toolchains.conda_channel, folder_ / "packages", std::move(variables),
+      source_{settings.toolchains.conda_channel, folder_ / "packages", std::move(host),
               settings.cache_folder()},
       pins_(std::move(pins)) {
   if (source_.channel.empty()) source_.channel = conda_table().at("channel").string();
-  if (!settings.download_dir.empty()) source_.variables.set("UV_CACHE_DIR", settings.download_dir);
+  if (!settings.download_dir.empty()) source_.host.set("UV_CACHE_DIR", settings.download_dir);
 }
 
 FileLock ToolchainStore::lock() const {
@@ -88,7 +85,7 @@ fs::path ToolchainStore::keep(const std::string& role, const std::string& key,
   if (is_file(part / complete_name)) return part;
   remove_tree(part);
   try {
-    fill(part, Log(folder_ / (role + ".log")));
+    fill(part, Log(folder_ / (role + ".log"), host()));
   } catch (const Error&) {
     remove_tree(part);
     throw;
@@ -100,12 +97,12 @@ fs::path ToolchainStore::keep(const std::string& role, const std::string& key,
 std::vector<CondaPackage> ToolchainStore::resolve(const ProvideRequest& request,
                                                   const std::string& glibc) const {
   const FileLock held = lock();
-  const Log log(folder_ / (request.role + ".log"));
+  const Log log(folder_ / (request.role + ".log"), host());
   return Conda(source_, log).solve(request.specs, request.cpu, glibc);
 }
 
 Provided ToolchainStore::provide(const ProvideRequest& request) const {
-  const std::string glibc = request.glibc.empty() ? host_glibc() : request.glibc;
+  const std::string glibc = request.glibc.empty() ? host_glibc(host()) : request.glibc;
   const fs::path solution =
       folder_ / "solutions" /
       short_digest({cpu_arch_name(request.cpu), glibc, join(request.specs, "\n")});
@@ -135,7 +132,7 @@ Provided ToolchainStore::provide(const ProvideRequest& request) const {
 void run_logged(const Log& log, const std::vector<std::string>& argv) {
   Variables variables;
   variables.set("PATH", "/usr/bin:/bin");
-  if (const auto temp = own_variable("TMPDIR")) variables.set("TMPDIR", *temp);
+  if (const auto temp = log.host().get("TMPDIR")) variables.set("TMPDIR", *temp);
   const ProcessResult result = log.run({.argv = argv, .variables = variables});
   if (!result.ok()) throw Error(format("{} failed", argv[0]), last_words(result.out));
 }

@@ -47,8 +47,9 @@ struct ProvideRequest {
 
 class ToolchainStore {
  public:
-  ToolchainStore(const Settings& settings, Variables variables, ToolchainPins pins);
+  ToolchainStore(const Settings& settings, Host host, ToolchainPins pins);
 
+  const Host& host() const { return source_.host; }
   bool is_pinned(const std::string& role) const { return pins_.contains(role); }
 
   // Says on stderr what it downloads. A part that is there needs no network and no installer.

@@ -37,12 +37,11 @@ std::string package_in(const fs::path& folder) {
 
 }  // namespace
 
-DownloadWatch::DownloadWatch(const fs::path& cache_dir, const fs::path& uv,
-                             const Variables& variables) {
+DownloadWatch::DownloadWatch(const fs::path& cache_dir, const fs::path& uv, const Host& host) {
   // The containers' cache is all ours, and is counted whole.
-  if (variables.get("KERNELWHEEL_CONTAINER_IMAGE")) return;
-  const ProcessResult answer = run_process(
-      {.argv = {uv, "cache", "dir", "--color=never"}, .variables = variables, .timeout = 60});
+  if (host.get("KERNELWHEEL_CONTAINER_IMAGE")) return;
+  const ProcessResult answer =
+      host.run({.argv = {uv, "cache", "dir", "--color=never"}, .timeout = 60});
   if (!answer.ok() || trim(answer.out).empty()) return;
   uv_cache_ = absolute_path(trim(answer.out));
   ledger_ = cache_dir / ledgers_name / sha256(uv_cache_.native()).hex().substr(0, 12);
@@ -87,7 +86,7 @@ std::vector<Download> list_downloads(const fs::path& cache_dir) {
   return downloads;
 }
 
-void remove_download(const Download& download) {
+void remove_download(const Download& download, Host host) {
   if (!download.folders.empty()) {
     for (const fs::path& folder : unpacked_wheels(download.uv_cache)) {
       if (package_in(folder) == download.package &&
@@ -97,15 +96,13 @@ void remove_download(const Download& download) {
             download.package));
       }
     }
-    Variables variables = Variables::inherited();
     // uv waits for as long as another uv uses the cache.
-    variables.set("UV_LOCK_TIMEOUT", "5");
-    variables.unset("UV_NO_CACHE");
+    host.set("UV_LOCK_TIMEOUT", "5");
+    host.unset("UV_NO_CACHE");
     const ProcessResult result =
-        run_process({.argv = {find_uv(variables), "cache", "clean", "--no-config", "--cache-dir",
-                              download.uv_cache, "--", download.package},
-                     .variables = variables,
-                     .timeout = 600});
+        host.run({.argv = {find_uv(host), "cache", "clean", "--no-config", "--cache-dir",
+                           download.uv_cache, "--", download.package},
+                  .timeout = 600});
     if (!result.ok()) throw Error("uv failed", last_words(result.err));
     // It leaves those that nothing in its cache leads to any more.
     for (const fs::path& folder : download.folders) remove_tree(folder);

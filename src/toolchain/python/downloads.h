@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "base/variables.h"
+#include "base/host.h"
 
 namespace kw {
 
@@ -21,7 +21,7 @@ namespace kw {
 class DownloadWatch {
  public:
   // `cache_dir` is ours.
-  DownloadWatch(const fs::path& cache_dir, const fs::path& uv, const Variables& variables);
+  DownloadWatch(const fs::path& cache_dir, const fs::path& uv, const Host& host);
   DownloadWatch(const DownloadWatch&) = delete;
   DownloadWatch& operator=(const DownloadWatch&) = delete;
   ~DownloadWatch();
@@ -45,6 +45,6 @@ struct Download {
 
 std::vector<Download> list_downloads(const fs::path& cache_dir);
 // By `uv cache clean`, which takes all versions of a package. So it throws if one is not ours.
-void remove_download(const Download& download);
+void remove_download(const Download& download, Host host);
 
 }  // namespace kw

@@ -18,9 +18,8 @@ std::string digest_of(const std::vector<std::string>& lines) {
   return sha256(join(lines, "\n")).hex();
 }
 
-Interpreter probe_environment(const fs::path& folder) {
-  return probe_interpreter(folder / "bin/python",
-                           isolated_from_user_packages(Variables::inherited()));
+Interpreter probe_environment(const fs::path& folder, const Uv& uv) {
+  return probe_interpreter(folder / "bin/python", isolated_from_user_packages(uv.host()));
 }
 
 }  // namespace
@@ -36,7 +35,7 @@ Environment::Environment(EnvironmentRequest request, const Uv& uv)
   const std::vector<std::string> state = split_lines(try_read_file(state_file_).value_or(""));
   if (state.size() == 3 && state[0] == request_digest_ &&
       is_executable(request_.folder / "bin/python")) {
-    interpreter_ = probe_environment(request_.folder);
+    interpreter_ = probe_environment(request_.folder, uv_);
     additions_digest_ = state[1];
     was_reused_ = state[2] == digest_of({describe_packages(packages())});
   }
@@ -47,7 +46,7 @@ void Environment::make() {
   remove_tree(state_file_);
   remove_tree(request_.folder);
   uv_.make_environment(request_.base.base_executable, request_.folder);
-  interpreter_ = probe_environment(request_.folder);
+  interpreter_ = probe_environment(request_.folder, uv_);
   write_file(request_.folder / constraints_name, join(request_.constraints, "\n"));
   if (request_.torch) {
     // torch goes in alone, so that PyTorch's index cannot supply the project's requirements.

@@ -8,8 +8,8 @@
 #include <functional>
 #include <optional>
 
+#include "model/python/packages.h"
 #include "toolchain/python/interpreter.h"
-#include "toolchain/python/packages.h"
 #include "toolchain/python/uv.h"
 
 namespace kw {

@@ -5,57 +5,53 @@
 
 #include "base/embedded.h"
 #include "base/error.h"
-#include "base/process.h"
 #include "base/text.h"
 
 namespace kw {
 namespace {
 
-std::optional<Interpreter> try_probe(const fs::path& python, const Variables& variables) {
+std::optional<Interpreter> try_probe(const fs::path& python, const Host& host) {
   if (!is_executable(python)) return std::nullopt;
   try {
-    return probe_interpreter(python, isolated_from_user_packages(variables));
+    return probe_interpreter(python, isolated_from_user_packages(host));
   } catch (const Error&) {
     // Such as a pyenv shim for a version that is not selected.
     return std::nullopt;
   }
 }
 
-std::vector<fs::path> on_path(const std::string& name, const Variables& variables) {
+std::vector<fs::path> on_path(const std::string& name, const Host& host) {
   std::vector<fs::path> paths;
-  for (const std::string& folder : split_any(variables.get("PATH").value_or(""), ":")) {
+  for (const std::string& folder : split_any(host.get("PATH").value_or(""), ":")) {
     paths.push_back(fs::absolute(folder) / name);
   }
   return paths;
 }
 
-std::vector<fs::path> candidates(const PythonVersion& version, const Variables& variables) {
+std::vector<fs::path> candidates(const PythonVersion& version, const Host& host) {
   const std::string name = "python" + version.str();
-  std::vector<fs::path> paths = on_path(name, variables);
-  const fs::path home = variables.get("HOME").value_or("/");
-  const fs::path data = variables.get("XDG_DATA_HOME").value_or(home / ".local/share");
+  std::vector<fs::path> paths = on_path(name, host);
+  const fs::path home = host.get("HOME").value_or("/");
+  const fs::path data = host.get("XDG_DATA_HOME").value_or(home / ".local/share");
   for (const fs::path& store : std::initializer_list<fs::path>{
-           fs::path(variables.get("PYENV_ROOT").value_or(home / ".pyenv")) / "versions",
-           variables.get("UV_PYTHON_INSTALL_DIR").value_or(data / "uv/python"), "/opt/python"}) {
+           fs::path(host.get("PYENV_ROOT").value_or(home / ".pyenv")) / "versions",
+           host.get("UV_PYTHON_INSTALL_DIR").value_or(data / "uv/python"), "/opt/python"}) {
     std::vector<fs::path> installations = list_folder(store);
     std::ranges::sort(installations, [](const fs::path& a, const fs::path& b) {
       return strverscmp(a.c_str(), b.c_str()) > 0;
     });
     for (const fs::path& installation : installations) paths.push_back(installation / "bin" / name);
   }
-  std::ranges::copy(on_path("python3", variables), std::back_inserter(paths));
+  std::ranges::copy(on_path("python3", host), std::back_inserter(paths));
   return paths;
 }
 
 }  // namespace
 
-Interpreter probe_interpreter(const fs::path& python, const Variables& variables) {
-  const fs::path program = is_folder(python) && !find_program(python, variables.get("PATH"))
-                               ? python / "bin/python"
-                               : python;
-  const ProcessResult result = run_process(
+Interpreter probe_interpreter(const fs::path& python, const Host& host) {
+  const fs::path program = is_folder(python) && !host.find(python) ? python / "bin/python" : python;
+  const ProcessResult result = host.run(
       {.argv = {program, "-B", "-c", std::string(embedded_file("src/toolchain/python/probe.py"))},
-       .variables = variables,
        .timeout = 60});
   Interpreter found;
   for (const std::string& line : split_lines(result.out)) {
@@ -86,10 +82,10 @@ Interpreter probe_interpreter(const fs::path& python, const Variables& variables
   return found;
 }
 
-std::optional<Interpreter> find_python(const PythonVersion& version, const Variables& variables) {
+std::optional<Interpreter> find_python(const PythonVersion& version, const Host& host) {
   std::optional<Interpreter> without_headers;
-  for (const fs::path& candidate : candidates(version, variables)) {
-    auto found = try_probe(candidate, variables);
+  for (const fs::path& candidate : candidates(version, host)) {
+    auto found = try_probe(candidate, host);
     if (!found || found->version != version) continue;
     if (found->has_headers()) return found;
     if (!without_headers) without_headers = std::move(found);
@@ -97,18 +93,18 @@ std::optional<Interpreter> find_python(const PythonVersion& version, const Varia
   return without_headers;
 }
 
-std::optional<Interpreter> find_default_python(const Variables& variables) {
-  for (const fs::path& candidate : on_path("python3", variables)) {
-    if (auto found = try_probe(candidate, variables)) return found;
+std::optional<Interpreter> find_default_python(const Host& host) {
+  for (const fs::path& candidate : on_path("python3", host)) {
+    if (auto found = try_probe(candidate, host)) return found;
   }
   return std::nullopt;
 }
 
-Variables isolated_from_user_packages(Variables variables) {
-  variables.unset("PYTHONPATH");
-  variables.unset("PYTHONHOME");
-  variables.set("PYTHONNOUSERSITE", "1");
-  return variables;
+Host isolated_from_user_packages(Host host) {
+  host.unset("PYTHONPATH");
+  host.unset("PYTHONHOME");
+  host.set("PYTHONNOUSERSITE", "1");
+  return host;
 }
 
 }  // namespace kw

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "base/variables.h"
+#include "base/host.h"
 #include "model/python/python_version.h"
 #include "model/python/requirement.h"
 
@@ -29,14 +29,14 @@ struct Interpreter {
 };
 
 // `python` is a path, a name on PATH, or an environment's folder. Throws if it does not run.
-Interpreter probe_interpreter(const fs::path& python, const Variables& variables);
+Interpreter probe_interpreter(const fs::path& python, const Host& host);
 
 // Looks on PATH, then where pyenv, uv and the manylinux images keep theirs. One with headers wins.
-std::optional<Interpreter> find_python(const PythonVersion& version, const Variables& variables);
+std::optional<Interpreter> find_python(const PythonVersion& version, const Host& host);
 // The python3 on PATH.
-std::optional<Interpreter> find_default_python(const Variables& variables);
+std::optional<Interpreter> find_default_python(const Host& host);
 
 // Without what would let a user's own packages into a fresh environment.
-Variables isolated_from_user_packages(Variables variables);
+Host isolated_from_user_packages(Host host);
 
 }  // namespace kw

@@ -42,8 +42,7 @@ std::optional<std::uint64_t> cuda_major_of(const PythonPackage& package) {
   if (!package.name.starts_with("nvidia-")) return std::nullopt;
   if (matches_glob("*-cu[0-9][0-9]", package.name))
     return parse_number(package.name.substr(package.name.size() - 2));
-  for (const std::string& row :
-       split_lines(try_read_file(package.dist_info / "RECORD").value_or(""))) {
+  for (const std::string& row : package.files()) {
     if (matches_glob("nvidia/cu[0-9][0-9]/*", row)) return parse_number(row.substr(9, 2));
   }
   return std::nullopt;
@@ -86,7 +85,7 @@ std::vector<Error> find_torch_faults(const TorchInstallation& torch,
                           format("reinstall {}", shell_quote(wanted)));
     }
   }
-  if (torch.toolkit.vendor != Vendor::cuda) return faults;
+  if (!torch.toolkit.vendor.is_cuda()) return faults;
   for (const auto& [name, package] : packages) {
     const auto major = cuda_major_of(package);
     if (!major || *major == torch.toolkit.major) continue;

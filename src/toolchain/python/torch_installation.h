@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "model/gpu/toolkit.h"
-#include "toolchain/python/packages.h"
+#include "model/python/packages.h"
 
 namespace kw {
 

@@ -37,27 +37,27 @@ fs::path find_uv(const Variables& variables) {
               "run `pip install uv`, or build in an existing environment with --env PYTHON");
 }
 
-Uv::Uv(fs::path program, Variables variables, const fs::path& download_dir, fs::path cache_dir,
+Uv::Uv(fs::path program, Host host, const fs::path& download_dir, fs::path cache_dir,
        const Log& log)
     : program_(std::move(program)),
-      variables_(isolated_from_user_packages(std::move(variables))),
+      host_(isolated_from_user_packages(std::move(host))),
       cache_dir_(std::move(cache_dir)),
       log_(log) {
-  adopt_pip_settings(variables_);
-  if (!download_dir.empty()) variables_.set("UV_CACHE_DIR", download_dir);
+  adopt_pip_settings(host_);
+  if (!download_dir.empty()) host_.set("UV_CACHE_DIR", download_dir);
   // These would choose another torch, or another place to install into.
   for (const char* name :
        {"UV_TORCH_BACKEND", "UV_SYSTEM_PYTHON", "UV_PYTHON", "UV_MANAGED_PYTHON", "VIRTUAL_ENV"})
-    variables_.unset(name);
-  variables_.set("UV_PYTHON_DOWNLOADS", "never");
-  variables_.set("NO_COLOR", "1");
+    host_.unset(name);
+  host_.set("UV_PYTHON_DOWNLOADS", "never");
+  host_.set("NO_COLOR", "1");
 }
 
 void Uv::run(std::vector<std::string> command, const std::vector<std::string>& arguments,
-             const Variables& variables) const {
+             const Host& host) const {
   command.insert(command.begin(), program_);
   command.insert(command.end(), arguments.begin(), arguments.end());
-  const ProcessResult result = log_.run({.argv = command, .variables = variables});
+  const ProcessResult result = log_.run({.argv = command, .variables = host});
   if (!result.ok()) {
     throw Error("uv failed", failure_in(result.out),
                 "check the requirements, the network and the index settings");
@@ -65,58 +65,56 @@ void Uv::run(std::vector<std::string> command, const std::vector<std::string>& a
 }
 
 void Uv::make_environment(const fs::path& interpreter, const fs::path& folder) const {
-  run({"venv", "--no-project", "--python", interpreter}, {folder}, variables_);
+  run({"venv", "--no-project", "--python", interpreter}, {folder}, host_);
 }
 
 void Uv::install(const fs::path& environment, const std::vector<std::string>& arguments,
                  const std::string& index) const {
   std::vector<std::string> command = {"pip", "install", "--python", environment};
-  if (pip_forbids_indexes(variables_) && index.empty()) command.emplace_back("--no-index");
+  if (pip_forbids_indexes(host_) && index.empty()) command.emplace_back("--no-index");
   // Indexes go in variables: on a command line, other users could read their passwords.
-  Variables variables = variables_;
+  Host host = host_;
   if (!index.empty())
-    variables.set("UV_INDEX",
-                  std::string(trim(index + " " + variables.get("UV_INDEX").value_or(""))));
-  const DownloadWatch watch(cache_dir_, program_, variables);
-  run(command, arguments, variables);
+    host.set("UV_INDEX", std::string(trim(index + " " + host.get("UV_INDEX").value_or(""))));
+  const DownloadWatch watch(cache_dir_, program_, host);
+  run(command, arguments, host);
 }
 
 void Uv::install_from(const fs::path& environment, const std::string& requirement,
                       const std::string& index) const {
-  Variables variables = variables_;
-  for (const char* name : index_variables) variables.unset(name);
-  variables.set("UV_INDEX", index);
-  variables.set("UV_DEFAULT_INDEX", index);
-  const DownloadWatch watch(cache_dir_, program_, variables);
-  run({"pip", "install", "--python", environment, "--no-deps"}, {requirement}, variables);
+  Host host = host_;
+  for (const char* name : index_variables) host.unset(name);
+  host.set("UV_INDEX", index);
+  host.set("UV_DEFAULT_INDEX", index);
+  const DownloadWatch watch(cache_dir_, program_, host);
+  run({"pip", "install", "--python", environment, "--no-deps"}, {requirement}, host);
 }
 
 void Uv::install_uncached(const fs::path& environment, const fs::path& wheel,
                           const fs::path& scratch) const {
   run({"pip", "install", "--python", environment, "--no-deps", "--no-index", "--cache-dir",
        scratch},
-      {wheel}, variables_);
+      {wheel}, host_);
 }
 
 void Uv::uninstall(const fs::path& environment, const std::vector<std::string>& names) const {
-  if (!names.empty()) run({"pip", "uninstall", "--python", environment}, names, variables_);
+  if (!names.empty()) run({"pip", "uninstall", "--python", environment}, names, host_);
 }
 
 std::string Uv::version() const {
-  const auto words = split_list(
-      run_process({.argv = {program_, "--version"}, .variables = variables_, .timeout = 60}).out);
+  const auto words = split_list(host_.answer_of({program_, "--version"}));
   return words.size() > 1 ? words[1] : "unknown";
 }
 
 std::string Uv::default_index() const {
-  return variables_.get("UV_DEFAULT_INDEX")
-      .value_or(variables_.get("UV_INDEX_URL").value_or("https://pypi.org/simple"));
+  return host_.get("UV_DEFAULT_INDEX")
+      .value_or(host_.get("UV_INDEX_URL").value_or("https://pypi.org/simple"));
 }
 
 std::string Uv::describe_indexes() const {
   std::string text;
   for (const char* name : index_variables)
-    text += hide_credentials(variables_.get(name).value_or("")) + "\n";
+    text += hide_credentials(host_.get(name).value_or("")) + "\n";
   return text;
 }
 

@@ -15,8 +15,7 @@ class Uv {
  public:
   // An empty `download_dir` leaves uv's cache where it is. What goes into that is noted in
   // `cache_dir`, which is ours.
-  Uv(fs::path program, Variables variables, const fs::path& download_dir, fs::path cache_dir,
-     const Log& log);
+  Uv(fs::path program, Host host, const fs::path& download_dir, fs::path cache_dir, const Log& log);
 
   void make_environment(const fs::path& interpreter, const fs::path& folder) const;
   // `arguments` are requirements, wheels and flags. `index` is searched before the usual ones.
@@ -30,6 +29,7 @@ class Uv {
                         const fs::path& scratch) const;
   void uninstall(const fs::path& environment, const std::vector<std::string>& names) const;
 
+  const Host& host() const { return host_; }
   // "0.9.5".
   std::string version() const;
   // The default index, for records.
@@ -39,10 +39,10 @@ class Uv {
 
  private:
   void run(std::vector<std::string> command, const std::vector<std::string>& arguments,
-           const Variables& variables) const;
+           const Host& host) const;
 
   fs::path program_;
-  Variables variables_;
+  Host host_;
   fs::path cache_dir_;
   const Log& log_;
 };

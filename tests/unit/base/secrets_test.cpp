@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/terminal.h"
+#include "base/url.h"
 
 namespace kw {
 namespace {
@@ -31,9 +32,22 @@ TEST(Secrets, ThatAreLearntAreHiddenWithoutTheirNames) {
   EXPECT_EQ(filter.hide("p@ssword p%40ssword true"), "*** *** true");
 }
 
+TEST(Url, FindsTheLoginWhateverThePasswordHolds) {
+  for (const auto& [text, login, host] :
+       std::vector<std::array<const char*, 3>>{{"https://me:p@ss@host:1/a@b", "me:p@ss", "host:1"},
+                                               {"https://host:1/@scope", "", "host:1"},
+                                               {"https://me:a/b@host/c", "me:a/b", "host"},
+                                               {"redis://me:7/a@host/2", "me:7/a", "host"},
+                                               {"https://token@[::1]", "token", "[::1]"}}) {
+    EXPECT_EQ(Url::parse(text)->login, login);
+    EXPECT_EQ(Url::parse(text)->host, host);
+  }
+  EXPECT_EQ(hide_credentials("a https://me:a/b@host/c http://d"), "a https://***@host/c http://d");
+}
+
 TEST(Log, HidesASecretThatArrivesInPieces) {
   const TempDir dir;
-  const Log log(dir.path() / "log");
+  const Log log(dir.path() / "log", Host::own());
   Variables variables = Variables::inherited();
   variables.set("A_TOKEN", "first-second");
   const ProcessResult result = log.run(

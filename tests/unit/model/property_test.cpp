@@ -137,7 +137,7 @@ TEST_F(Property, TagsAndLabelsReadBack) {
         as_typed(one_of({python.str(), python.tag(), "python" + python.str()}));
     ASSERT_EQ(PythonVersion::try_parse(typed), python) << typed;
 
-    const Toolkit toolkit{static_cast<Vendor>(1 + below(4)), 10 + below(20), below(10)};
+    const Toolkit toolkit{Vendor::all().at(below(4)), 10 + below(20), below(10)};
     ASSERT_EQ(Toolkit::try_parse(as_typed(one_of({toolkit.str(), toolkit.label()}))), toolkit)
         << toolkit.str();
 

@@ -48,7 +48,7 @@ class Finish : public testing::Test {
 
 TEST_F(Finish, LabelsTagsAndBundlesInOnePass) {
   FinishRequest asked = request("1.0");
-  asked.platform = "manylinux_2_28";
+  asked.options.platform = "manylinux_2_28";
   const FinishedWheel finished = finish_wheel(asked);
   EXPECT_EQ(finished.path.filename(), "p-1.0+cu130torch2.11-cp312-cp312-manylinux_2_28_x86_64.whl");
   EXPECT_EQ(finished.platform_tag, "manylinux_2_28_x86_64");

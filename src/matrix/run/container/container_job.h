@@ -4,7 +4,7 @@
 #pragma once
 
 #include "container/container_engine.h"
-#include "matrix/cell/cell_build.h"
+#include "matrix/run/executor.h"
 
 namespace kw {
 
@@ -20,8 +20,16 @@ struct ContainerFolders {
   fs::path downloads;
 };
 
-// The result comes without its folder. Throws if the job inside gave none.
-CellResult run_container_job(const Run& run, const Cell& cell, const ContainerEngine& engine,
-                             const ContainerImage& image, const Log& log);
+struct ContainerTask {
+  const Run& run;
+  const Cell& cell;
+  const ContainerEngine& engine;
+  ContainerImage image;
+  const Log& log;
+  Progress& progress;
+};
+
+// Throws if the job inside gave no result.
+std::vector<CellResult> run_container_job(const ContainerTask& task);
 
 }  // namespace kw

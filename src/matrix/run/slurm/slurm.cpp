@@ -6,7 +6,6 @@
 #include <cerrno>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "base/process.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -17,16 +16,19 @@ namespace {
 constexpr double answer_seconds = 120;
 
 // A user's defaults, such as SQUEUE_PARTITION or SCANCEL_INTERACTIVE, would hide or spare our jobs.
-Variables without_filters() {
+Variables without_filters(const Variables& own) {
   Variables variables;
-  for (const auto& [name, value] : Variables::inherited()) {
+  for (const auto& [name, value] : own) {
     if (!name.starts_with("SQUEUE_") && !name.starts_with("SCANCEL_")) variables.set(name, value);
   }
   return variables;
 }
 
-std::string output_of(const Process& process, const std::string& failure, const std::string& hint) {
-  const ProcessResult result = run_process(process);
+}  // namespace
+
+std::string SlurmJobs::output_of(const Process& process, const std::string& failure,
+                                 const std::string& hint) const {
+  const ProcessResult result = host_.run(process);
   if (result.ok()) return result.out;
   const std::string_view said = trim(result.err);
   throw Error(failure,
@@ -34,13 +36,11 @@ std::string output_of(const Process& process, const std::string& failure, const 
               hint);
 }
 
-fs::path slurm_program(const std::string& name) {
-  if (const auto program = find_program(name)) return *program;
+fs::path SlurmJobs::program(const std::string& name) const {
+  if (const auto found = host_.find(name)) return *found;
   throw Error("Slurm cannot be used here", format("{} is not on PATH", name),
               "run this on a machine that submits jobs, or use --executor local");
 }
-
-}  // namespace
 
 bool SlurmJobState::has_ended() const {
   // From "JOB STATE CODES" in squeue(1). A state that is not known counts as alive.
@@ -49,26 +49,28 @@ bool SlurmJobState::has_ended() const {
                             state) > 0;
 }
 
-SlurmJobs::SlurmJobs(std::string name, const FileLock& lock) : name_(std::move(name)) {
-  for (const char* program : {"sbatch", "squeue"}) slurm_program(program);
-  output_of(
-      {.argv = selecting("scancel"), .variables = without_filters(), .timeout = answer_seconds},
-      "Slurm does not answer", "see whether `squeue` works here");
-  const auto cancel = [argv = selecting("scancel"), variables = without_filters()] {
+SlurmJobs::SlurmJobs(std::string name, const FileLock& lock, Host host)
+    : name_(std::move(name)), host_(std::move(host)) {
+  for (const char* needed : {"sbatch", "squeue"}) program(needed);
+  output_of({.argv = selecting("scancel"),
+             .variables = without_filters(host_),
+             .timeout = answer_seconds},
+            "Slurm does not answer", "see whether `squeue` works here");
+  const auto cancel = [argv = selecting("scancel"), variables = without_filters(host_)] {
     replace_process(argv, variables);
   };
   if (!guard_.emplace(cancel, &lock.file()).is_watching())
     throw Error::system("cannot start the process that guards Slurm's jobs", errno);
 }
 
-std::vector<std::string> SlurmJobs::selecting(const std::string& program) const {
-  return {slurm_program(program), "--name=" + name_, format("--user={}", getuid())};
+std::vector<std::string> SlurmJobs::selecting(const std::string& name) const {
+  return {program(name), "--name=" + name_, format("--user={}", getuid())};
 }
 
 std::string SlurmJobs::submit(const std::vector<std::string>& options, const fs::path& script,
                               Variables variables) const {
   for (const char* name : {"SBATCH_WAIT", "SBATCH_ERROR"}) variables.unset(name);
-  std::vector<std::string> argv = {slurm_program("sbatch")};
+  std::vector<std::string> argv = {program("sbatch")};
   argv.insert(argv.end(), options.begin(), options.end());
   argv.insert(argv.end(), {"--parsable", "--export=ALL", "--job-name=" + name_, script});
   const std::string answer =
@@ -87,7 +89,7 @@ std::map<std::string, SlurmJobState> SlurmJobs::states() const {
   argv.insert(argv.end(),
               {"--noheader", "--all", "--array", "--states=all", "--format=%F_%K|%T|%N|%r"});
   const std::string answer =
-      output_of({.argv = argv, .variables = without_filters(), .timeout = answer_seconds},
+      output_of({.argv = argv, .variables = without_filters(host_), .timeout = answer_seconds},
                 "Slurm does not answer", {});
   std::map<std::string, SlurmJobState> states;
   for (const std::string& line : split_lines(answer)) {

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/guard.h"
-#include "base/variables.h"
+#include "base/host.h"
 
 namespace kw {
 
@@ -29,7 +29,7 @@ class SlurmJobs {
  public:
   // Cancels any that an earlier run left. The guard keeps `lock` until its work is done, so that it
   // cannot cancel the jobs of the lock's next holder.
-  SlurmJobs(std::string name, const FileLock& lock);
+  SlurmJobs(std::string name, const FileLock& lock, Host host);
 
   // Returns the array's id. The jobs get `variables`.
   std::string submit(const std::vector<std::string>& options, const fs::path& script,
@@ -38,9 +38,14 @@ class SlurmJobs {
   std::map<std::string, SlurmJobState> states() const;
 
  private:
-  std::vector<std::string> selecting(const std::string& program) const;
+  std::vector<std::string> selecting(const std::string& name) const;
+
+  fs::path program(const std::string& name) const;
+  std::string output_of(const Process& process, const std::string& failure,
+                        const std::string& hint) const;
 
   std::string name_;
+  Host host_;
   std::optional<Guard> guard_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "compile/drivers/depfile.h"
+#include "compile/request/request.h"
 #include "compile/words.h"
 
 namespace kw::cc {
@@ -75,9 +76,13 @@ TEST(NvccOptions, ThatTouchOtherFilesAreRefused) {
 }
 
 TEST(PythonFlags, AreLeftAloneBesideOtherOverflowOptions) {
-  Invocation call = host("-fwrapv -fno-wrapv");
-  unify_python_flags(call, CompilerFamily::gcc);
-  EXPECT_EQ(call.arguments(), (Words{"-fwrapv", "-fno-wrapv"}));
+  const auto adapted = [](std::string_view flags) {
+    Request request{.settings = {.cell = CellFolders()}, .invocation = host(flags)};
+    host_driver("gcc", "gcc").adapt(request);
+    return join(request.invocation.arguments(), " ");
+  };
+  EXPECT_EQ(adapted("-fwrapv -O2"), "-O2 -fwrapv -fno-strict-overflow");
+  EXPECT_EQ(adapted("-fwrapv -fno-wrapv"), "-fwrapv -fno-wrapv");
 }
 
 TEST(Words, AreSplitOnlyWhereThatIsCertain) {

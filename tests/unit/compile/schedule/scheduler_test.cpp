@@ -13,7 +13,7 @@ namespace kw::cc {
 namespace {
 
 TEST(Scheduler, AdmitsWhatFits) {
-  const Demand step{.memory = 3, .company = 16};
+  const Demand step{.memory = 3, .max_running = 16};
   EXPECT_TRUE(can_admit(step, {step}, 6));
   EXPECT_FALSE(can_admit(step, {step, step}, 6));
   EXPECT_TRUE(can_admit(step, {step, step}, 0));
@@ -21,7 +21,7 @@ TEST(Scheduler, AdmitsWhatFits) {
 }
 
 TEST(Scheduler, LeavesARetryAlone) {
-  const Demand alone{.company = 1};
+  const Demand alone{.max_running = 1};
   EXPECT_FALSE(can_admit(alone, {{}}, 0));
   EXPECT_FALSE(can_admit({}, {alone}, 0));
 }
@@ -73,12 +73,12 @@ TEST(Scheduler, AFilesNextStepIsNotOvertakenByAShorterOne) {
   kept.keep(Slot(folder.path(), {}, 0), std::chrono::hours(1));
   std::atomic<bool> shorter_ran = false;
   std::jthread shorter([&] {
-    const Slot slot(folder.path(), {.priority = 1, .company = 1}, 0);
+    const Slot slot(folder.path(), {.priority = 1, .max_running = 1}, 0);
     shorter_ran = true;
   });
   wait_for_places(folder.path(), 2);
   {
-    const Slot next(folder.path(), {.priority = 2, .company = 1}, 0, [&] { kept.free_all(); });
+    const Slot next(folder.path(), {.priority = 2, .max_running = 1}, 0, [&] { kept.free_all(); });
     EXPECT_FALSE(shorter_ran);
   }
   shorter.join();
@@ -89,7 +89,7 @@ TEST(Scheduler, AKeptSlotIsFreedWhenNoStepFollows) {
   const TempDir folder;
   KeptSlots kept;
   kept.keep(Slot(folder.path(), {}, 0), std::chrono::milliseconds(20));
-  EXPECT_NO_THROW(Slot(folder.path(), {.company = 1}, 0));
+  EXPECT_NO_THROW(Slot(folder.path(), {.max_running = 1}, 0));
 }
 
 }  // namespace

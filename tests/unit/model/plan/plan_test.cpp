@@ -118,8 +118,8 @@ TEST_F(PlanTest, FlagsBeatVariablesWhichBeatOverridesWhichBeatTheFile) {
   };
   EXPECT_EQ(archs(), "8.0 8.6");
   EXPECT_EQ(plan(toml).cells.at(1).settings.environment.size(), 2U);
-  sources.variables.set("PYTORCH_ROCM_ARCH", "gfx90a");
-  sources.variables.set("TORCH_CUDA_ARCH_LIST", "Hopper");
+  sources.host.set("PYTORCH_ROCM_ARCH", "gfx90a");
+  sources.host.set("TORCH_CUDA_ARCH_LIST", "Hopper");
   EXPECT_EQ(archs(), "9.0+PTX 9.0+PTX");
   sources.flags = {{.text = "sm_100a", .key = "gpu-arch", .origin = "--gpu-arch"}};
   EXPECT_EQ(archs(), "10.0a 10.0a");

@@ -48,7 +48,7 @@ def tidy(sources: list[str]) -> bool:
         parts = re.findall('"(.*)"', Path(unit).read_text()) if is_unified else [unit]
         unit_of.update({(ROOT / part).resolve(): unit for part in parts})
     wanted = {unit_of[ROOT / source] for source in sources}
-    settings = output_of(["clang-tidy-19", "--version"]) + (ROOT / ".clang-tidy").read_text()
+    settings = output_of(["clang-tidy-22", "--version"]) + (ROOT / ".clang-tidy").read_text()
     PASSES.mkdir(parents=True, exist_ok=True)
 
     def tidy_one(source: str) -> bool:
@@ -56,7 +56,7 @@ def tidy(sources: list[str]) -> bool:
         if stamp.exists():
             return True
         command = [
-            "clang-tidy-19",
+            "clang-tidy-22",
             "--quiet",
             f"--config-file={ROOT}/.clang-tidy",
             "-p",

@@ -147,10 +147,10 @@ def test_every_variable_that_is_asked_for_is_covered(project, command):
     asked = variables_asked(project, command)
     assert "CPATH" in asked
     assert project.cc(*command) == "misses"
-    assert project.cc(*command, env={"NO_COMPILER_READS_THIS": "1"}) == "hits"
-    ignored = [
-        name
-        for name in unexplained(asked, HARMLESS_VARIABLES)
-        if project.cc(*command, env={name: "-DOTHER"}, status=None) == "hits"
-    ]
-    assert ignored == []
+
+    def is_hit(name):
+        # With nowhere for temporary files, a miss ends at once.
+        return project.cc(*command, env={name: "-DOTHER", "TMPDIR": "/proc"}, status=None) == "hits"
+
+    assert is_hit("NO_COMPILER_READS_THIS")
+    assert list(filter(is_hit, unexplained(asked, HARMLESS_VARIABLES))) == []

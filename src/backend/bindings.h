@@ -25,7 +25,7 @@ class Bindings {
 
   BindingParts parts_of(const Extension& extension) const;
   // "linux_x86_64".
-  const std::string& platform() const { return facts_.find("platform")->second; }
+  std::string platform() const { return facts("platform").at(0); }
 
  private:
   std::vector<std::string> facts(const std::string& name) const;

@@ -40,7 +40,8 @@ class Backend : public testing::Test {
   }
 
   void SetUp() override {
-    machine.install_python("3.12");
+    machine.install_python(
+        "3.12", [](const Process&) { return ProcessResult{.out = "platform=linux_x86_64"}; });
     machine.install("bin/ninja", [](const Process& process) {
       write_file(process.cwd / "lib/tiny/lib_C.so", "");
       return ProcessResult();

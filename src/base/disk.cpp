@@ -43,4 +43,13 @@ bool is_disk_full(fs::path folder) {
   return !unknown && space.capacity > 0 && space.available < least_room;
 }
 
+void remove_whole(const fs::path& folder) {
+  const fs::path doomed = folder.parent_path() / "removed";
+  if (folder != doomed) {
+    remove_tree(doomed);
+    fs::rename(folder, doomed);
+  }
+  remove_tree(doomed);
+}
+
 }  // namespace kw

@@ -27,4 +27,7 @@ std::int64_t last_use(const fs::path& path);
 // Of the disk that holds the folder, or would hold it.
 bool is_disk_full(fs::path folder);
 
+// Renames it first, for a folder that counts as whole while it has its name.
+void remove_whole(const fs::path& folder);
+
 }  // namespace kw

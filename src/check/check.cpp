@@ -16,6 +16,7 @@
 #include "check/sizes.h"
 #include "check/stack_claims.h"
 #include "check/static_tls.h"
+#include "check/torch_use.h"
 
 namespace kw {
 namespace {
@@ -69,6 +70,7 @@ void judge(const Contents& contents, const CheckRequest& request, WheelReport& r
   measure_sizes(contents, report);
   if (request.site_packages) check_environment(contents, loads, request, report);
   report.cuda_major = sole_cuda_major(contents);
+  report.oldest_torch = torch_use_of(contents).oldest;
 }
 
 }  // namespace

@@ -111,6 +111,8 @@ struct WheelReport {
   bool may_have_other_kernels = false;
   // The major version of CUDA that its binaries link, if they link exactly one.
   std::optional<unsigned> cuda_major;
+  // If they keep to torch's stable ABI: the oldest minor version that has their symbols.
+  std::optional<Version> oldest_torch;
   std::uint64_t size = 0;
   std::uint64_t compressed_size = 0;
   // The largest first.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/gpu/image_fit.h"
+
 namespace kw {
 namespace {
 
@@ -10,9 +12,6 @@ using ImageKind = DeviceImage::Kind;
 
 // Drivers before CUDA 12.4's cannot decompress zstd.
 constexpr unsigned zstd_driver = 550;
-// Jetson Thor was 10.1, and is 11.0 from CUDA 13.
-constexpr unsigned old_thor = 101;
-constexpr unsigned new_thor = 110;
 
 Family family_of(const DeviceUnit& unit) {
   return unit.format == DeviceFormat::fatbin ? Family::nvidia : Family::amd;
@@ -25,37 +24,12 @@ bool may_serve(const UnreadDeviceCode& unread, const GpuArch& arch) {
   return arch.family == (unread.kind == Unread::fatbin ? Family::nvidia : Family::amd);
 }
 
-bool is_jetson(unsigned capability) {
-  return std::ranges::any_of(gpu_catalog(), [&](const Gpu& gpu) {
-    return gpu.is_jetson && gpu.arch.number == capability;
-  });
-}
-
-bool nvidia_image_fits(const DeviceImage& image, const Gpu& gpu) {
-  const unsigned number = gpu.arch.number;
-  if (image.capability == number) return true;
-  if (image.capability > number || image.suffix == 'a') return false;
-  if (image.kind == ImageKind::ptx && image.suffix == 0) return true;
-  if (image.capability == old_thor && number == new_thor) return image.suffix == 0;
-  if (image.capability / 10 != number / 10 || is_jetson(image.capability)) return false;
-  return !gpu.is_jetson || (gpu.shared_from != 0 && image.cuda_release >= gpu.shared_from);
-}
-
 // A cubin that the Jetson would run if its release, which is known only in part, were late enough.
 bool may_be_shared(const DeviceImage& image, const Gpu& gpu) {
   if (!image.release_is_least || gpu.shared_from / 100 > image.cuda_release / 100) return false;
   DeviceImage later = image;
   later.cuda_release = gpu.shared_from;
-  return gpu.shared_from != 0 && nvidia_image_fits(later, gpu);
-}
-
-// A feature that the code leaves out may have either setting.
-bool amd_image_fits(const DeviceImage& image, const Gpu& gpu) {
-  if (image.processor != gpu.processor && image.processor != gpu.generic) return false;
-  return std::ranges::all_of(image.features, [&](const std::string& feature) {
-    return std::ranges::count(gpu.features, feature) != 0 ||
-           (gpu.features.empty() && feature.ends_with('-'));
-  });
+  return gpu.shared_from != 0 && image_fits(later, gpu);
 }
 
 // Whether nothing here can tell if the image would serve.
@@ -149,11 +123,11 @@ Coverage unit_coverage(const DeviceUnit& unit, const Gpu& gpu) {
   const DeviceImage* portable = nullptr;
   bool doubtful = false;
   for (const DeviceImage& image : unit.images) {
-    const bool fits = image.kind == ImageKind::code_object ? amd_image_fits(image, gpu)
+    const bool fits = image.kind == ImageKind::code_object ? image_fits(image, gpu)
                       : image.kind == ImageKind::spirv
                           ? true
                           : (image.kind == ImageKind::cubin || image.kind == ImageKind::ptx) &&
-                                nvidia_image_fits(image, gpu);
+                                image_fits(image, gpu);
     doubtful |= is_doubtful(image, gpu);
     if (!fits) continue;
     const bool is_native = image.kind == ImageKind::cubin || image.kind == ImageKind::code_object;

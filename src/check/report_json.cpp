@@ -66,6 +66,7 @@ std::string render_reports_as_json(const std::vector<WheelReport>& reports, bool
             {"findings", describe_findings(report.findings)},
             {"ignored", report.ignored},
             {"gpus", list_of(report.gpus, describe_gpu)},
+            {"oldest_torch", report.oldest_torch ? Json(report.oldest_torch->str()) : Json()},
             {"size", report.size},
             {"compressed_size", report.compressed_size},
             {"target_sizes", list_of(report.sizes, describe_size)},

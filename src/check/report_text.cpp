@@ -111,6 +111,9 @@ std::string render_report(const WheelReport& report, bool strict, bool colour) {
   if (!report.gpus.empty()) parts.push_back(gpu_table(report, colour));
   if (!report.libraries.empty()) parts.push_back(library_table(report));
   if (!report.sizes.empty()) parts.push_back(target_table(report));
+  if (report.oldest_torch)
+    parts.push_back(
+        format("It keeps to torch's stable ABI, as of torch {}.\n", *report.oldest_torch));
   std::string findings;
   for (const Finding& finding : report.findings) findings += finding.render(colour);
   if (!findings.empty()) parts.push_back(findings);

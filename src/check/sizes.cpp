@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "base/units.h"
 #include "check/names.h"
+#include "format/elf/elf_debug.h"
 
 namespace kw {
 namespace {
@@ -53,12 +56,22 @@ LibraryReport describe_library(const CheckedBinary& binary) {
   return library;
 }
 
+void note_debug_information(const CheckedBinary& binary, Findings& findings) {
+  constexpr std::uint64_t least = 250'000;
+  const std::uint64_t size = std::min(debug_size(binary.elf), binary.entry->size);
+  if (size < least || size < binary.entry->size / 2) return;
+  const std::string message = format("{} of its {} is debug information", format_size(size),
+                                     format_size(binary.entry->size));
+  findings.push_back(make_finding("debug-info", binary.member, message).caused_by("it is there"));
+}
+
 }  // namespace
 
 void measure_sizes(const Contents& contents, WheelReport& report) {
   report.size = contents.wheel->zip().total_size();
   report.compressed_size = contents.wheel->zip().file().size();
   for (const CheckedBinary& binary : contents.binaries) {
+    note_debug_information(binary, report.findings);
     report.libraries.push_back(describe_library(binary));
     for (const TargetSize& part : report.libraries.back().sizes) add_size(report.sizes, part);
   }

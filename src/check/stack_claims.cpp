@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "check/names.h"
+#include "check/torch_use.h"
 #include "loader/symbols.h"
 
 namespace kw {
@@ -109,6 +110,17 @@ void check_torch(const Contents& contents, const Label& label, Findings& finding
   }
 }
 
+void check_stable_torch(const Contents& contents, Findings& findings) {
+  const TorchUse use = torch_use_of(contents);
+  if (!use.oldest || !contents.requires_package("torch")) return;
+  const std::vector<unsigned> allowed = allowed_series(contents);
+  if (allowed.empty() || allowed.front() >= (use.oldest->part(0) * 100) + use.oldest->part(1))
+    return;
+  findings.push_back(make_finding("torch-too-old", use.member,
+                                  format("its {} needs torch {}, but {}", use.symbol, *use.oldest,
+                                         describe_torch_requirement(contents))));
+}
+
 // The vendor's library that the binary links, with its major version where that is CUDA's own.
 struct Runtime {
   std::string library;
@@ -201,6 +213,7 @@ void check_stack_claims(const Contents& contents, const CheckRequest& request, F
   const std::string& version = contents.wheel->name().version;
   const Label label = read_label(version);
   check_torch(contents, label, findings);
+  check_stable_torch(contents, findings);
   for (const CheckedBinary& binary : contents.binaries) {
     if (label.toolkit) {
       check_toolkit(binary, *label.toolkit, "the label is " + version.substr(version.find('+')),

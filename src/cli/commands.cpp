@@ -6,6 +6,7 @@ std::vector<Command> all_commands() {
   std::vector<Command> commands;
   commands.push_back(build_command());
   commands.push_back(plan_command());
+  commands.push_back(test_command());
   commands.push_back(repair_command());
   commands.push_back(show_command());
   commands.push_back(retag_command());

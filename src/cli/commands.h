@@ -9,6 +9,7 @@ namespace kw {
 
 Command build_command();
 Command plan_command();
+Command test_command();
 Command repair_command();
 Command show_command();
 Command retag_command();

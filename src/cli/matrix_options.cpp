@@ -23,6 +23,8 @@ Option option_for(const Key& key) {
       return {"--" + key.name, "LIST", key.help, true};
     case Key::Type::items:
       return {"--" + key.name, "ITEM", key.help + ". Repeatable", true};
+    case Key::Type::folders:
+      return {"--" + key.name, "NAME=DIR", key.help + ". Repeatable", true};
     case Key::Type::table:
       return {"--" + key.name, "NAME=VALUE", key.help + ". Repeatable", true};
   }
@@ -36,15 +38,15 @@ Value value_of(const Key& key, const std::string& flag, const std::vector<std::s
     value.text = key.type == Key::Type::off_by_default ? "true" : "false";
   } else if (key.type == Key::Type::text || key.type == Key::Type::folder) {
     value.text = texts.empty() ? "" : texts.back();
-  } else if (key.type == Key::Type::table) {
+  } else if (key.type == Key::Type::table || key.type == Key::Type::folders) {
     value.kind = Value::Kind::table;
     for (const std::string& text : texts) {
       const std::size_t equals = text.find('=');
       if (equals == std::string::npos)
         throw value.error(format("\"{}\" has no value", text), {}, "write NAME=VALUE");
       const std::string name = text.substr(0, equals);
-      // A backend's setting may be given several times; of a variable, the last value counts.
-      if (key.name == "environment") {
+      // A backend's setting may be given several times; of any other, the last value counts.
+      if (key.name != "config-settings") {
         value.items.push_back({.text = text.substr(equals + 1), .key = name, .origin = flag});
         continue;
       }

@@ -31,8 +31,8 @@ std::string describe_command(const Command& command, const std::string& path) {
 std::string describe_keys() {
   // In the order of Key::Scope and Key::Type.
   constexpr std::array scopes = {"axis", "cell", "run"};
-  constexpr std::array types = {"switch, on", "switch, off", "text", "folder",
-                                "list",       "list",        "table"};
+  constexpr std::array types = {"switch, on", "switch, off", "text",  "folder",
+                                "list",       "list",        "table", "table"};
   std::string text =
       "\n## Config keys\n\nAn axis spans the matrix. An override can set the keys of a cell.\n\n"
       "| Key | Of | Type | Meaning |\n|---|---|---|---|\n";

@@ -18,9 +18,9 @@ namespace {
 
 // The options of `build` that change which cells there are, or what their wheels are held to.
 constexpr std::array plan_options = {
-    "--config",   "--only",    "--env",   "--python",      "--torch",
-    "--toolkit",  "--cuda",    "--label", "--torch-index", "--allow-unknown-toolkit",
-    "--cpu-arch", "--gpu-arch"};
+    "--config",   "--only",     "--env",          "--python",      "--torch",
+    "--toolkit",  "--cuda",     "--label",        "--torch-index", "--allow-unknown-toolkit",
+    "--cpu-arch", "--gpu-arch", "--torch-toolkit"};
 
 bool is_project(const fs::path& folder) {
   return is_file(folder / "pyproject.toml") || is_file(folder / "setup.py");
@@ -84,6 +84,7 @@ ReleaseRequest read_release_request(const Arguments& arguments) {
     request.wheels.ignore =
         read_finding_codes({.text = join(arguments.all("--ignore"), " "), .origin = "--ignore"});
   }
+  request.wheels.requires_tests = arguments.has("--require-tests");
   read_plan(arguments, request.wheels);
   return request;
 }
@@ -120,6 +121,7 @@ Command release_command() {
        "The folder or sdist whose plan must be complete. Default: a config in this folder"},
       {"--no-plan", "", "Release the wheels that are there, whatever the plan says"},
       {"--ignore", "CODES", "Findings of `check` to leave out", true},
+      {"--require-tests", "", "Refuse a cell that has not passed `kernelwheel test` on a GPU"},
       {"--strict", "", "Refuse on warnings too"},
       {"--json", "", "Print the result as JSON"}};
   std::ranges::copy_if(matrix_options(), std::back_inserter(options), [](const Option& option) {

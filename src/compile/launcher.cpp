@@ -5,7 +5,9 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "compile/aim/aim.h"
 #include "compile/cached_compile.h"
+#include "compile/remarks.h"
 #include "compile/schedule/runner.h"
 #include "compile/words.h"
 
@@ -40,10 +42,48 @@ void understand(std::vector<std::string> command, Request& request) {
 }
 
 // A build system's test of the compiler: tiny, never the same twice, and its output is parsed.
+bool names_probe(std::string_view paths) {
+  return contains_one_of(paths, "/CMakeScratch/ /CMakeTmp /CompilerId cmTC_ meson-private");
+}
+
 bool is_probe(const Request& request) {
-  return contains_one_of(
-      format("{} {} {}", request.cwd, request.source(), request.invocation.output),
-      "/CMakeScratch/ /CMakeTmp /CompilerId cmTC_ meson-private");
+  return names_probe(format("{} {} {}", request.cwd, request.source(), request.invocation.output));
+}
+
+// Links too, since a device link must have the targets of its objects. Returns any mismatch.
+std::string aim(std::vector<std::string>& command, Request& request) {
+  if (request.settings.aim.archs.empty() ||
+      names_probe(format("{} {}", request.cwd, join(command, " "))))
+    return {};
+  const GpuTargets found =
+      request.driver().targets({command.begin() + 1, command.end()}, request.variables);
+  const Aimed aimed = aim_at(request.settings.aim, found);
+  if (aimed.arguments) {
+    command.resize(1);
+    command.insert(command.end(), aimed.arguments->begin(), aimed.arguments->end());
+    for (const std::string& name : found.absorbed_variables) request.variables.unset(name);
+  }
+  return aimed.mismatch;
+}
+
+// The last of such options counts. nvcc has them in lists for the host compiler.
+std::string native_option(const Invocation& invocation) {
+  std::string last;
+  for (const Word& word : invocation.words) {
+    for (const std::string& part : split_any(word.text, ", \"'")) {
+      const std::size_t at = std::min(part.find("-march="), part.find("-mcpu="));
+      if (at != std::string::npos && !part.starts_with("-D")) last = part.substr(at);
+    }
+  }
+  return contains(last, "=native") ? last : "";
+}
+
+void remark_on(const Request& request, const std::string& mismatch) {
+  const fs::path& folder = request.settings.cell->launcher;
+  const fs::path name = fs::path(request.source()).filename();
+  if (!mismatch.empty()) add_remark(folder, targets_remark, format("{} {}", name, mismatch));
+  if (const std::string option = native_option(request.invocation); !option.empty())
+    add_remark(folder, native_remark, format("{} is compiled with {}", name, option));
 }
 
 // From here on the call is run as the launcher has understood it, not as it was typed.
@@ -124,10 +164,14 @@ int launch(std::vector<std::string> command, const Variables& variables) {
   if (variables.get(nested_variable) || (!cell && !request.settings.cache_enabled)) {
     replace_process(command, request.variables);
   }
+  const std::string mismatch = aim(command, request);
   understand(command, request);
   if (!request.invocation.compiles() || is_probe(request))
     replace_process(command, request.variables);
-  if (cell) request.view = PathView(*cell, request.cwd, request.invocation);
+  if (cell) {
+    request.view = PathView(*cell, request.cwd, request.invocation);
+    remark_on(request, mismatch);
+  }
 
   Store store(request.settings);
   std::vector<StepRun> steps;

@@ -58,22 +58,29 @@ DraftSetting choose_pythons(const std::vector<PythonVersion>& allowed,
           "The oldest that the project allows. Add more: their cells share compiled kernels."};
 }
 
-// Nothing for HIP sources, whose toolkit may be ROCm or DTK.
+// Nothing for another vendor's sources: its toolkits are not provided, so the machine decides.
 std::optional<Toolkit> choose_toolkit(const ProjectSurvey& survey, const HostFacts& host,
                                       ConfigDraft& draft) {
-  if (!survey.has_cuda && survey.has_hip) {
-    draft.settings.push_back({"toolkit", toml_list({"rocm-6.4"}),
-                              "It has HIP sources. Default: the installed toolkit.", true});
+  const bool has_cuda = std::ranges::any_of(survey.vendors, &Vendor::is_cuda);
+  if (!has_cuda && !survey.vendors.empty()) {
+    const Vendor vendor = *survey.vendors.begin();
+    Toolkit newest;
+    for (const ToolkitFacts& facts : known_toolkits()) {
+      if (facts.toolkit.vendor == vendor) newest = std::max(newest, facts.toolkit);
+    }
+    draft.settings.push_back(
+        {"toolkit", list_of(std::vector{newest}),
+         format("It has {} sources. Default: the installed toolkit.", vendor->suffixes[0]), true});
     return std::nullopt;
   }
   const Toolkit toolkit =
-      !survey.has_cuda ? Toolkit()
-                       : host.toolkit.value_or(torch_releases().back().on_pypi.at(own_cpu_arch()));
+      !has_cuda ? Toolkit()
+                : host.toolkit.value_or(torch_releases().back().on_pypi.at(own_cpu_arch()));
   draft.settings.push_back({"toolkit", list_of(std::vector{toolkit}),
-                            !survey.has_cuda ? "No GPU source was found. If it has any, name a "
-                                               "toolkit such as cuda-13.0."
-                            : host.toolkit   ? "The CUDA that is installed here."
-                                             : "The CUDA of PyPI's newest torch."});
+                            !has_cuda      ? "No GPU source was found. If it has any, name a "
+                                             "toolkit such as cuda-13.0."
+                            : host.toolkit ? "The CUDA that is installed here."
+                                           : "The CUDA of PyPI's newest torch."});
   return toolkit;
 }
 
@@ -138,6 +145,14 @@ FirstConfig draft_first_config(const Project& project, const HostFacts& host) {
   const std::optional<Toolkit> toolkit = choose_toolkit(survey, host, draft);
   if (toolkit && !imported.environment.contains("TORCH_CUDA_ARCH_LIST"))
     choose_archs(survey, *toolkit, draft);
+  if (!survey.vendors.empty()) {
+    draft.settings.push_back({"gpu-arch-mode", toml_string("limit"),
+                              "Drops the targets that gpu-arch does not need, even if the project "
+                              "has no switch for that."});
+  }
+  draft.settings.push_back({"strip", "true",
+                            "Debug information goes beside the wheel, not into it.",
+                            imported.draft.has("repair")});
   choose_environment(survey, imported, draft);
   std::ranges::copy(imported.draft.settings, std::back_inserter(draft.settings));
   draft.settings.push_back(
@@ -151,6 +166,9 @@ FirstConfig draft_first_config(const Project& project, const HostFacts& host) {
     draft.settings.insert(draft.settings.begin() + 1,
                           {"torch", list_of(std::vector{*cells.front().torch}),
                            "It builds against torch: the newest that suits all of this."});
+    draft.settings.insert(
+        draft.settings.begin() + 2,
+        {"pin-torch", "true", "The wheel requires the torch that its libraries need."});
   }
   const std::string heading = format(
       "`kernelwheel plan` lists the wheels that this gives, and `kernelwheel build` builds them.\n"

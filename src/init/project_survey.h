@@ -12,9 +12,9 @@
 namespace kw {
 
 struct ProjectSurvey {
-  bool has_cuda = false;
-  bool has_hip = false;
-  // Those that its build scripts name.
+  // Those that it has sources for; of a fork and its original, the original.
+  std::set<Vendor> vendors;
+  // Those that its build scripts name, but for those in a branch for another CPU.
   std::vector<GpuArch> gpu_archs;
   // With the values that turn them on: such scripts download a wheel, or skip the kernels, without.
   std::map<std::string, std::string> force_variables;

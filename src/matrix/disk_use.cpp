@@ -8,6 +8,7 @@
 #include "compile/cache/store.h"
 #include "compile/request/settings.h"
 #include "container/layer_store.h"
+#include "matrix/cell/fetch_content.h"
 #include "matrix/work_folder.h"
 #include "toolchain/provide/toolchain_store.h"
 #include "toolchain/python/downloads.h"
@@ -66,6 +67,10 @@ class DiskSurvey {
       add(DiskKind::downloads, format("{} in {}", download.package, download.uv_cache), paths,
           under_lock(lock, [=] { remove_download(download, host); }))
           .is_orphan = download.folders.empty();
+    }
+    for (const fs::path& tree : list_folder(fetched_folder(cache_dir_))) {
+      if (is_folder(tree))
+        add(DiskKind::downloads, tree, {tree}, under_lock(lock, [=] { remove_whole(tree); }));
     }
     for (const fs::path& root : work_roots(cache_dir_)) {
       const fs::path folder = root / "containers/downloads";

@@ -4,8 +4,10 @@
 
 #include "base/terminal.h"
 #include "base/text.h"
+#include "matrix/cell/cell_tools.h"
 #include "matrix/report/report.h"
 #include "matrix/report/settings_summary.h"
+#include "matrix/rounds.h"
 #include "matrix/run/executor.h"
 #include "matrix/run/job_files.h"
 #include "matrix/work_folder.h"
@@ -70,15 +72,30 @@ std::vector<CellResult> execute(const Run& run, ProgressListener* listener) {
                [&](std::size_t i) { tasks[i].first->build(tasks[i].second, progress); });
 
   std::vector<CellResult> results = progress.take_results();
-  std::ranges::stable_sort(results, {}, [&](const CellResult& result) {
-    return std::ranges::find(run.order.cells, result.cell, &Cell::name);
-  });
   for (const CellResult& result : skipped) {
     if (listener != nullptr) listener->ended(result);
     results.push_back(result);
   }
   for (CellResult& result : results) result.folder = run.order.settings().out / result.cell;
   return results;
+}
+
+std::vector<CellResult> execute_in_rounds(const Run& whole) {
+  Rounds rounds(whole.order);
+  Run run = whole;
+  run.order.cells = rounds.next();
+  // A tool that a later round lacks is missed now, not after the first has compiled.
+  if (run.order.cells.size() < whole.order.cells.size() && !is_for_slurm(whole.order)) {
+    std::vector<Cell> here = whole.order.cells;
+    std::erase_if(here, is_contained);
+    equip_cells(here);
+  }
+  while (!run.order.cells.empty()) {
+    rounds.add(run.order.cells, execute(run, nullptr));
+    run.order.cells = rounds.next();
+    run.is_first_round = false;
+  }
+  return rounds.results();
 }
 
 void require_some_cell(const std::vector<CellResult>& results) {
@@ -112,7 +129,7 @@ std::vector<CellResult> build_matrix(const PlannedProject& planned, const Plan& 
   const Scratch snapshot_folder(run.work_dir);
   run.order.source = Snapshot::take(planned, snapshot_folder.path(), {run.work_dir});
   run.order.project.config_file = planned.save_config(run.order.source.folder / "config");
-  std::vector<CellResult> results = execute(run, nullptr);
+  std::vector<CellResult> results = execute_in_rounds(run);
   // An image without a cell's Python is no fault of this machine's.
   if (std::ranges::none_of(plan.cells, is_contained)) require_some_cell(results);
   return results;

@@ -9,6 +9,7 @@
 #include "model/gpu/gpu_arch.h"
 #include "model/gpu/toolkit.h"
 #include "model/python/version.h"
+#include "model/test_run.h"
 
 namespace kw {
 
@@ -30,6 +31,12 @@ struct BuildSummary {
   std::optional<Version> torch;
   std::vector<GpuArch> gpu_archs;
   bool gpu_archs_are_default = false;
+  std::vector<std::string> also_serves;
+  // Without its secrets; empty for the default one.
+  std::string torch_index;
+  bool deferred_tests = false;
+  bool has_test_command = false;
+  std::vector<TestRun> tests;
 };
 
 }  // namespace kw

@@ -147,7 +147,11 @@ inline constexpr auto finding_kinds = std::to_array<FindingKind>({
     {"Claims", "torch-unpinned", Severity::warning,
      "A library uses torch's C++ ABI, which changes with each minor version, but the metadata "
      "allows several.",
-     "require the minor version that it was built with, such as torch==2.11.*"},
+     "require the minor version that it was built with, such as torch==2.11.*, or set `pin-torch`"},
+    {"Claims", "torch-too-old", Severity::warning,
+     "The libraries keep to torch's stable ABI, but the metadata allows a torch that lacks some of "
+     "their symbols.",
+     "raise the lower bound of that requirement; `pin-torch` adds one"},
     {"Claims", "cxx-abi-mismatch", Severity::error,
      "A library and torch disagree on the C++ string ABI.",
      "build with the -D_GLIBCXX_USE_CXX11_ABI value that torch.compiled_with_cxx11_abi() gives"},
@@ -178,6 +182,8 @@ inline constexpr auto finding_kinds = std::to_array<FindingKind>({
      "The wheel installs something like `tests` beside its package, where other wheels overwrite "
      "it.",
      "move it into the package, or leave it out of the wheel"},
+    {"Packaging", "debug-info", Severity::note, "Most of a library is debug information.",
+     "set `strip = true`, which keeps it beside the wheel, or use `repair --strip`"},
     {"Packaging", "required-file-missing", Severity::error, "No member matches a `require` glob.",
      "see why the build left it out"},
     {"Packaging", "pypi-refuses", Severity::error,

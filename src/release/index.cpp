@@ -59,6 +59,7 @@ std::vector<std::size_t> merge(WheelSet& set, IndexState& state) {
                         set.findings);
     }
     entry.url = wheel.url;
+    for (const TestRun& run : wheel.tests) add_test_run(run, entry.tests);
     entry.may_have_other_kernels = wheel.may_have_other_kernels;
   }
   return places;

@@ -53,6 +53,7 @@ void read_details(const Json& json, ReleasedWheel& wheel) {
         {finding.at("code"), parse_name(finding.at("severity"), severity_name, Severity::note),
          text_of(finding, "member"), finding.at("message"), finding.at("hint")});
   }
+  wheel.tests = test_runs_of(json.value("tests", Json::array()));
   for (const Json& build : json.at("builds")) {
     BuildTimes& times = wheel.builds.emplace_back(
         BuildTimes{build.at("cell"), whole_number_as<std::int64_t>(build.at("started"))});
@@ -100,7 +101,8 @@ Json wheel_json(const ReleasedWheel& wheel) {
                {"other_kernels", wheel.may_have_other_kernels},
                {"target_sizes", Json::object()},
                {"findings", findings_as_json(wheel.findings)},
-               {"builds", Json::array()}};
+               {"builds", Json::array()},
+               {"tests", test_runs_json(wheel.tests)}};
   for (const Requirement& requirement : wheel.torch_requirements)
     json["requires_torch"].push_back(requirement.str());
   for (const GpuSupport& gpu : wheel.gpus)

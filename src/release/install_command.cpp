@@ -46,9 +46,12 @@ TorchInstall torch_for(const ReleasedWheel& wheel, CpuArch cpu) {
   const TorchRelease* release = torch_release_for(wheel);
   if (release == nullptr) return {};
   const std::string pin = format("torch=={}", release->version);
+  // A toolkit that torch has no build for was paired with another of its major version.
+  const auto& own = wheel.stack.toolkit;
+  const bool takes_major =
+      own && (wheel.stack.names_only_major || !release->indexes.contains(*own));
   const auto fits = [&](const Toolkit& toolkit) {
-    const auto& own = wheel.stack.toolkit;
-    return !own || (wheel.stack.names_only_major ? own->same_major(toolkit) : *own == toolkit);
+    return !own || (takes_major ? own->same_major(toolkit) : *own == toolkit);
   };
   if (release->on_pypi.contains(cpu) && fits(release->on_pypi.at(cpu)))
     return {{pin}, release->pythons};

@@ -84,7 +84,7 @@ Json describe_wheel(const ReleasedWheel& wheel, const std::set<PythonVersion>& p
       {"commands",
        shared.place_of({{"pip", format_command(wheel_arguments(wheel, Installer::pip, url))},
                         {"uv", format_command(wheel_arguments(wheel, Installer::uv, url))}})}};
-  for (const char* key : {"requires_torch", "gpus", "target_sizes", "findings"})
+  for (const char* key : {"requires_torch", "gpus", "target_sizes", "findings", "tests"})
     json[key] = shared.place_of(stored.at(key));
   return json;
 }

@@ -3,7 +3,9 @@
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const SHARED = ["pythons", "cpus", "commands", "requires_torch", "gpus", "target_sizes", "findings"];
+const SHARED = [
+  "pythons", "cpus", "commands", "requires_torch", "gpus", "target_sizes", "findings", "tests",
+];
 for (const wheel of data.releases.flatMap((release) => release.wheels)) {
   for (const key of SHARED) wheel[key] = data.shared[wheel[key]];
 }
@@ -300,6 +302,20 @@ function drawSizes(wheels) {
   find("#sizes .body").replaceChildren(...rows);
 }
 
+function drawTests(wheels) {
+  const runs = wheels.flatMap((wheel) => wheel.tests).filter((run) => run.ok);
+  const describe = (run) => {
+    const gpus = run.gpus.join(", ") || "no GPU";
+    const driver = run.driver ? `, with driver ${run.driver}` : "";
+    return `${run.command ? "Passed the project's tests" : "Imported"} on ${gpus}${driver}`;
+  };
+  const lines = [...groupBy(runs, describe)].map(([text, alike]) =>
+    make("p", {}, `${text}: ${alike.map((run) => run.cell).join(", ")}`),
+  );
+  find("#tests").hidden = runs.length === 0;
+  find("#tests .body").replaceChildren(...lines);
+}
+
 function drawFindings(wheels) {
   const all = wheels.flatMap((wheel) => wheel.findings.map((finding) => ({ ...finding, wheel })));
   const gravity = (finding) => ["error", "warning", "note"].indexOf(finding.severity);
@@ -377,8 +393,8 @@ function drawRelease() {
   const { project, summary, wheels } = currentRelease();
   find("#project").textContent = project;
   find("#summary").textContent = summary;
-  for (const draw of [offerChoices, drawMatrix, drawCoverage, drawSizes, drawFindings, drawTimeline])
-    draw(wheels);
+  const parts = [drawMatrix, drawCoverage, drawTests, drawSizes, drawFindings, drawTimeline];
+  for (const draw of [offerChoices, ...parts]) draw(wheels);
   drawAnswer();
 }
 

@@ -48,6 +48,7 @@ struct ReleasedWheel {
   std::vector<TargetSize> sizes;
   Findings findings;
   std::vector<BuildTimes> builds;
+  std::vector<TestRun> tests;
 
   // Sets `name`, `project` and `version`. Throws unless the name is a wheel's, and safe in a URL.
   static ReleasedWheel named(const std::string& file_name);

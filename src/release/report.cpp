@@ -27,6 +27,19 @@ std::string gpus_served(const ReleasedWheel& wheel) {
   return archs.empty() ? "-" : join(archs, " ");
 }
 
+std::string describe_tests(const std::vector<Candidate>& wheels) {
+  std::map<std::string, std::size_t> passes;
+  for (const Candidate& candidate : wheels) {
+    for (const TestRun& run : candidate.wheel.tests) {
+      if (run.ok) ++passes[run.gpus.empty() ? "no GPU" : join(run.gpus, ", ")];
+    }
+  }
+  std::string text;
+  for (const auto& [gpus, count] : passes)
+    text += format("Tests: {} passed on {}\n", count_of(count, "cell"), gpus);
+  return text;
+}
+
 std::string describe_files(const ReleaseRequest& request) {
   if (request.base_url.empty()) return {};
   if (!request.assets.empty())
@@ -57,6 +70,7 @@ std::string release_text(const ReleaseRequest& request, const ReleaseResult& res
              count_of(variants.size(), "variant"),
              cells == 0 ? "no plan tells whether any is missing"
                         : format("complete for the plan's {}", count_of(cells, "cell")));
+  text += describe_tests(wheels);
   if (!request.index.empty()) {
     text += format("Index: {} added to {}; its page is {}\n{}", count_of(result.added, "wheel"),
                    request.index, request.index / "index.html", describe_files(request));
@@ -79,7 +93,8 @@ std::string release_json(const ReleaseRequest& request, const ReleaseResult& res
                       {"cells", candidate.cells},
                       {"size", wheel.size},
                       {"sha256", wheel.sha256},
-                      {"url", or_null(wheel.url)}});
+                      {"url", or_null(wheel.url)},
+                      {"tests", test_runs_json(wheel.tests)}});
   }
   Json missing = Json::array();
   for (const Cell& cell : request.wheels.cells) {

@@ -105,6 +105,7 @@ void merge_copies(WheelSet& set) {
     for (const std::string& cell : candidate.cells) {
       if (std::ranges::count(first.cells, cell) == 0) first.cells.push_back(cell);
     }
+    for (const TestRun& run : candidate.wheel.tests) add_test_run(run, first.wheel.tests);
     for (const BuildTimes& build : candidate.wheel.builds) {
       if (std::ranges::count(first.wheel.builds, build.cell, &BuildTimes::cell) == 0)
         first.wheel.builds.push_back(build);
@@ -118,6 +119,45 @@ void require_clean_checks(WheelSet& set) {
     for (const Finding& finding : candidate.wheel.findings) {
       if (finding.severity != Severity::note)
         add_finding_about(candidate.title(), finding, set.findings);
+    }
+  }
+}
+
+void require_passed_tests(WheelSet& set, bool is_demanded) {
+  for (const Candidate& candidate : set.wheels) {
+    const ReleasedWheel& wheel = candidate.wheel;
+    for (const TestRun& run : wheel.tests) {
+      if (run.ok) continue;
+      // A machine without a GPU has no say against one that has.
+      const bool is_overruled =
+          run.gpus.empty() && std::ranges::any_of(wheel.tests, [&](const TestRun& other) {
+            return other.ok && other.cell == run.cell && (other.had_command || !run.had_command);
+          });
+      if (is_overruled) continue;
+      add_finding_about(
+          run.cell,
+          {"test-failed", Severity::error, "",
+           "its test failed on " + (run.gpus.empty() ? "no GPU" : join(run.gpus, ", ")),
+           "see the cell's test.log, and run `kernelwheel test` again"},
+          set.findings);
+    }
+    if (!is_demanded && !(candidate.build && candidate.build->deferred_tests)) continue;
+    const bool needs_command = candidate.build && candidate.build->has_test_command;
+    const bool needs_gpu = wheel.stack.toolkit && wheel.stack.toolkit->vendor.is_gpu();
+    for (const std::string& cell :
+         candidate.cells.empty() ? std::vector{candidate.title()} : candidate.cells) {
+      if (std::ranges::any_of(wheel.tests, [&](const TestRun& run) {
+            return run.ok && run.cell == cell && (!needs_gpu || !run.gpus.empty()) &&
+                   (!needs_command || run.had_command);
+          }))
+        continue;
+      add_finding_about(
+          cell,
+          {"wheel-untested", is_demanded ? Severity::error : Severity::warning, "",
+           format("it has not passed `kernelwheel test`{}{}", needs_gpu ? " on a GPU" : "",
+                  needs_command ? " with its test-command" : ""),
+           "run that on a machine with such a GPU, and bring its records back"},
+          set.findings);
     }
   }
 }

@@ -14,6 +14,8 @@ void require_recorded_bytes(WheelSet& set);
 void merge_copies(WheelSet& set);
 // Lifts the errors and warnings of `check` to the set.
 void require_clean_checks(WheelSet& set);
+// None has failed. If that is demanded, or the build left tests out, each cell has passed one.
+void require_passed_tests(WheelSet& set, bool is_demanded);
 
 // Adds `finding` as one about `title`, or adds that title to an equal finding of another wheel.
 void add_finding_about(const std::string& title, Finding finding, Findings& findings);

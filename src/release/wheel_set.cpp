@@ -64,6 +64,7 @@ void identify(Candidate& candidate, const std::vector<Cell>& cells) {
   if (const auto& build = candidate.build) {
     adopt_stack(wheel, build->variant, build->toolkit, build->torch);
     wheel.builds = {build->times};
+    wheel.tests = build->tests;
   } else if (const Cell* cell = cell_of_same_variant(wheel, cells)) {
     adopt_stack(wheel, cell->variant(), cell->toolkit, cell->torch);
   }
@@ -222,6 +223,7 @@ WheelSet examine_wheels(const WheelSetRequest& request) {
   require_recorded_bytes(set);
   merge_copies(set);
   require_clean_checks(set);
+  require_passed_tests(set, request.requires_tests);
   return set;
 }
 

@@ -24,6 +24,7 @@ struct WheelSetRequest {
   // For a wheel that is of no cell.
   Settings settings;
   std::vector<std::string> ignore;
+  bool requires_tests = false;
 };
 
 struct Candidate {

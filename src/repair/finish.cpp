@@ -27,12 +27,14 @@ FinishedWheel finish_wheel(const FinishRequest& request) {
   options.only_platform = true;
   options.check_isa = false;
   options.add_library_dirs(request.variables, /*for_this_system=*/true);
-  const RepairReport report = request.repair
-                                  ? repair_wheel({.wheel = request.wheel,
-                                                  .options = options,
-                                                  .output = output,
-                                                  .label = merged_label(request)})
-                                  : retag_wheel(request.wheel, merged_label(request), output);
+  const RepairReport report = request.repair ? repair_wheel({.wheel = request.wheel,
+                                                             .options = options,
+                                                             .output = output,
+                                                             .label = merged_label(request),
+                                                             .requirements = request.requirements,
+                                                             .debug_folder = request.debug_folder})
+                                             : retag_wheel(request.wheel, merged_label(request),
+                                                           output, request.requirements);
   return {.path = report.output,
           .platform_tag = join(report.platform_tags, "."),
           .report = report_lines(report),

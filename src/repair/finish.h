@@ -14,7 +14,10 @@ struct FinishRequest {
   fs::path out_dir;
   // Such as cu130torch2.11. It follows any local version that the wheel has: 1.0+git1a2b.cu130.
   std::optional<std::string> label;
-  // False changes only the label.
+  // See RepairRequest.
+  std::vector<std::string> requirements;
+  fs::path debug_folder;
+  // False changes only the metadata.
   bool repair = true;
   // Its library folders are searched before those of the variables.
   RepairOptions options;

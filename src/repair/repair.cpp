@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "format/wheel/install_path.h"
 #include "repair/apply.h"
+#include "repair/debug_files.h"
 
 namespace kw {
 namespace {
@@ -33,7 +34,8 @@ bool has_link(const Resolution& resolution, const std::function<bool(const Link&
 
 RepairReport repair_wheel(const RepairRequest& request) {
   const unsigned threads = request.output.threads;
-  const Wheel wheel(request.wheel);
+  Wheel wheel(request.wheel);
+  wheel.add_requirements(request.requirements);
   Analysis analysis = analyse_wheel(wheel, request.options, threads);
   require_binaries(wheel, analysis, request.allow_pure);
   const RepairPlan plan = analysis.has_binaries()
@@ -48,6 +50,8 @@ RepairReport repair_wheel(const RepairRequest& request) {
   for (const BinaryPlan& step : plan.binaries)
     report.changed.push_back({step.member, step.changes});
 
+  if (!request.debug_folder.empty())
+    write_debug_files(wheel, analysis.survey, plan, request.debug_folder);
   WheelDraft draft(wheel, analysis.survey.scans);
   apply_plan(wheel, analysis, plan, request.options, threads, draft);
   if (request.label) draft.set_local_version(*request.label);
@@ -101,8 +105,9 @@ ShowReport show_wheel(const fs::path& path, const RepairOptions& options, bool a
 }
 
 RepairReport retag_wheel(const fs::path& path, const std::optional<std::string>& label,
-                         const WriteOptions& output) {
-  const Wheel wheel(path);
+                         const WriteOptions& output, const std::vector<std::string>& requirements) {
+  Wheel wheel(path);
+  wheel.add_requirements(requirements);
   const std::vector<MemberScan> scans = scan_small_members(wheel.zip(), output.threads);
   WheelDraft draft(wheel, scans);
   if (label) draft.set_local_version(*label);

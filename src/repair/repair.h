@@ -15,6 +15,10 @@ struct RepairRequest {
   WriteOptions output;
   // Replaces the local version in the same pass.
   std::optional<std::string> label;
+  // Added to METADATA, unless it has them.
+  std::vector<std::string> requirements;
+  // Takes what is stripped; empty to drop that.
+  fs::path debug_folder;
   bool dry_run = false;
   // Passes a pure wheel through, instead of refusing it.
   bool allow_pure = false;
@@ -27,6 +31,7 @@ ShowReport show_wheel(const fs::path& wheel, const RepairOptions& options, bool 
 
 // An empty label removes the local version. Without one, the wheel is only copied.
 RepairReport retag_wheel(const fs::path& wheel, const std::optional<std::string>& label,
-                         const WriteOptions& output);
+                         const WriteOptions& output,
+                         const std::vector<std::string>& requirements = {});
 
 }  // namespace kw

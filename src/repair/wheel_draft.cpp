@@ -72,6 +72,7 @@ WheelDraft::WheelDraft(const Wheel& wheel, const std::vector<MemberScan>& scans)
   for (std::size_t i = 0; i < entries.size(); ++i) {
     members_.push_back({.entry = entries[i], .member = &entries[i], .index = scans[i].index});
   }
+  if (wheel.has_added_requirements()) set_text("METADATA", "", wheel.metadata().text());
 }
 
 OutputMember& WheelDraft::member(std::string_view name) {

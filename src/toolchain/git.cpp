@@ -7,7 +7,8 @@ namespace kw {
 
 ProcessResult run_git(const fs::path& folder, std::vector<std::string> arguments,
                       const File* input) {
-  arguments.insert(arguments.begin(), {"git", "-c", "core.fsmonitor=false"});
+  arguments.insert(arguments.begin(),
+                   {"git", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"});
   Process git{.argv = arguments,
               .changes = {{"GIT_OPTIONAL_LOCKS", "0"}, {"LC_ALL", "C"}},
               .cwd = folder,

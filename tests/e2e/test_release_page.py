@@ -70,6 +70,16 @@ def add_record(path, cell, variant, started, steps):
         "wheel": {"file": path.name, "sha256": digest(path), "size": 1, "platform": ""},
         **{"inputs": {}, "tools": {}, "packages": {}, "warnings": [], "compiles": []},
         "started": started,
+        "tests": [
+            {
+                "cell": cell,
+                "ok": True,
+                "time": 1,
+                "gpus": [MARKUP],
+                "driver": "580",
+                "command": True,
+            }
+        ],
         "steps": [{"name": name, "seconds": seconds} for name, seconds in steps.items()],
     }
     (path.parent / "build-record.json").write_text(json.dumps(record))
@@ -158,6 +168,9 @@ def test_text_from_wheels_stays_text(kernelwheel, page, tmp_path):
     assert page.all("#summary")[0].get_attribute("textContent") == MARKUP + "end"
     assert "demo/<img src=x>.cubin" in page.texts("#findings")[0]
     assert page.texts("#timeline")[0].count("<img src=x") == 2
+    assert page.texts("#tests p") == [
+        f"Passed the project's tests on {MARKUP.strip()} , with driver 580: {MARKUP.strip()}"
+    ]
     assert (page.all("img"), page.driver.title) == ([], "demo wheels")
     page.open((tmp_path / "site/cu130/demo/index.html").as_uri())
     assert page.all("img") == []

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "compile/aim/gpu_targets.h"
 #include "compile/drivers/invocation.h"
 
 namespace kw::cc {
@@ -43,7 +44,9 @@ class Driver {
                                                   const Variables& /*variables*/) const {
     return {};
   }
-  // Reads options files too.
+  // These two read options files too.
+  virtual GpuTargets targets(const std::vector<std::string>& arguments,
+                             const Variables& variables) const = 0;
   virtual Invocation parse(const std::vector<std::string>& arguments,
                            const Variables& variables) const = 0;
   // Turns the call as it was typed into the one that the launcher runs.

@@ -27,6 +27,12 @@ constexpr Dialect clang_dialect{
         "-Wno-unused-value -Wno-gnu-line-marker -Wno-unknown-warning-option",
     .sections = "-ffunction-sections -fdata-sections -g0 -fno-lto -w"};
 
+std::vector<std::string> all_host_arguments(const std::vector<std::string>& arguments) {
+  return expand_options_files(arguments, [](const auto& words, std::size_t at) {
+    return words[at].starts_with('@') ? OptionsFiles({words[at].substr(1)}, 1) : OptionsFiles();
+  });
+}
+
 void add_options(Invocation& invocation, std::string_view options) {
   for (const std::string& option : split_any(options, " ")) invocation.words.push_back({option});
 }
@@ -71,13 +77,21 @@ class HostDriver : public Driver {
 
   const Dialect* dialect() const override { return dialect_; }
 
+  GpuTargets targets(const std::vector<std::string>& arguments,
+                     const Variables& /*variables*/) const override {
+    if (dialect_ == &gcc_dialect) return {};
+    const std::vector<std::string> all = all_host_arguments(arguments);
+    const Invocation invocation = parse_host_options(all);
+    const auto is_device_source = [](const fs::path& source) {
+      return Vendor::with(&VendorFacts::suffixes, source.extension().native()).is_gpu();
+    };
+    return clang_targets(all, Vendor::with(&VendorFacts::language, invocation.language).is_gpu() ||
+                                  std::ranges::any_of(invocation.sources, is_device_source));
+  }
+
   Invocation parse(const std::vector<std::string>& arguments,
                    const Variables& variables) const override {
-    Invocation invocation =
-        parse_host_options(expand_options_files(arguments, [](const auto& words, std::size_t at) {
-          return words[at].starts_with('@') ? OptionsFiles({words[at].substr(1)}, 1)
-                                            : OptionsFiles();
-        }));
+    Invocation invocation = parse_host_options(all_host_arguments(arguments));
     if (dialect_ == nullptr)
       invocation.refusal = "the compiler is not gcc, clang or a GPU vendor's";
     complete(invocation, dialect_ == &clang_dialect && invocation.offloads_to().is_gpu(),

@@ -33,17 +33,38 @@ struct NvccFiles {
   }
 };
 
+// With those of its variables and files. Nothing if the variables use quoting.
+std::optional<std::vector<std::string>> all_nvcc_arguments(
+    const std::vector<std::string>& arguments, const Variables& variables) {
+  auto all = split_options(variables.get("NVCC_PREPEND_FLAGS").value_or(""));
+  const auto after = split_options(variables.get("NVCC_APPEND_FLAGS").value_or(""));
+  if (!all || !after) return std::nullopt;
+  all->insert(all->end(), arguments.begin(), arguments.end());
+  all->insert(all->end(), after->begin(), after->end());
+  return expand_options_files(*all, nvcc_options_files);
+}
+
 class Nvcc final : public Driver {
  public:
+  GpuTargets targets(const std::vector<std::string>& arguments,
+                     const Variables& variables) const override {
+    const auto all = all_nvcc_arguments(arguments, variables);
+    GpuTargets found = all ? nvcc_targets(*all) : GpuTargets();
+    found.absorbed_variables = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"};
+    // Without a target, it may be compiling or linking for the CPU alone.
+    found.can_change &=
+        !found.targets.empty() || found.takes_any ||
+        std::ranges::any_of(found.other_arguments, [](const std::string& word) {
+          return word.ends_with(".cu") || is_one_of(word, "cu -x=cu --x=cu -dlink --device-link");
+        });
+    return found;
+  }
+
   Invocation parse(const std::vector<std::string>& arguments,
                    const Variables& variables) const override {
-    const auto before = split_options(variables.get("NVCC_PREPEND_FLAGS").value_or(""));
-    const auto after = split_options(variables.get("NVCC_APPEND_FLAGS").value_or(""));
-    std::vector<std::string> all = arguments;
-    if (before) all.insert(all.begin(), before->begin(), before->end());
-    if (after) all.insert(all.end(), after->begin(), after->end());
-    Invocation call = parse_nvcc_options(expand_options_files(all, nvcc_options_files));
-    if (!before || !after) call.refuse("nvcc's flag variables use quoting");
+    const auto all = all_nvcc_arguments(arguments, variables);
+    Invocation call = parse_nvcc_options(all.value_or(arguments));
+    if (!all) call.refuse("nvcc's flag variables use quoting");
     const bool is_cuda = call.language.empty() ? call.compiles() && call.sources[0].ends_with(".cu")
                                                : call.language == "cu";
     complete(call, is_cuda, variables);

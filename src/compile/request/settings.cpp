@@ -46,6 +46,9 @@ LauncherSettings read_cell_settings(const fs::path& path) {
                             .memory = record.number(),
                             .cell = CellFolders()};
   for (const auto field : cell_fields) (*settings.cell).*field = record.text();
+  if (record.done()) return settings;
+  settings.aim.mode = static_cast<GpuArchMode>(record.number());
+  settings.aim.archs = collect(split_any(record.text(), " "), GpuArch::parse);
   return settings;
 }
 
@@ -96,6 +99,7 @@ void write_cell_settings(const fs::path& path, const LauncherSettings& settings)
   record.number(settings.cache_enabled ? 1 : 0).number(settings.cache_limit);
   record.text(settings.slots.native()).number(settings.jobs).number(settings.memory);
   for (const auto field : cell_fields) record.text((settings.cell.value().*field).native());
+  record.number(static_cast<unsigned>(settings.aim.mode)).text(join(settings.aim.archs, " "));
   write_file(path, record.bytes());
 }
 

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/variables.h"
 #include "compile/cache/team_cache.h"
+#include "model/gpu/gpu_arch.h"
 
 namespace kw::cc {
 
@@ -33,6 +34,12 @@ struct CellFolders {
   fs::path toolkit;
 };
 
+// The GPUs that a cell is for. Without any, no compile is looked at.
+struct GpuAim {
+  GpuArchMode mode = GpuArchMode::ask;
+  std::vector<GpuArch> archs;
+};
+
 struct LauncherSettings {
   // The compile cache itself, not the folder above it.
   fs::path store;
@@ -43,6 +50,7 @@ struct LauncherSettings {
   unsigned jobs = 0;
   std::uint64_t memory = 0;
   std::optional<CellFolders> cell;
+  GpuAim aim;
   // These come from variables in a cell too, so that no password is written down.
   std::optional<TeamSettings> team;
   // Compare each result with a plain compile.

@@ -1,5 +1,6 @@
 #include "format/wheel/wheel.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/text.h"
@@ -50,6 +51,16 @@ std::optional<std::vector<RecordRow>> Wheel::read_record() const {
     return parse_record(text);
   } catch (const Error& error) {
     throw member_error(zip_, *entry, error);
+  }
+}
+
+void Wheel::add_requirements(const std::vector<std::string>& requirements) {
+  std::vector<std::string> all = metadata_.all("Requires-Dist");
+  for (const std::string& requirement : requirements) {
+    if (std::ranges::count(all, requirement) > 0) continue;
+    all.push_back(requirement);
+    metadata_.set("Requires-Dist", all);
+    has_added_requirements_ = true;
   }
 }
 

@@ -27,12 +27,17 @@ class Wheel {
   // Nothing if there is no RECORD. Throws if it is malformed.
   std::optional<std::vector<RecordRow>> read_record() const;
 
+  // Adds to metadata() those that it lacks. The archive stays as it is.
+  void add_requirements(const std::vector<std::string>& requirements);
+  bool has_added_requirements() const { return has_added_requirements_; }
+
  private:
   WheelName name_;
   ZipReader zip_;
   std::string dist_info_;
   MetadataFile metadata_;
   MetadataFile wheel_file_;
+  bool has_added_requirements_ = false;
 };
 
 }  // namespace kw

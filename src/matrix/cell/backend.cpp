@@ -6,24 +6,12 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "format/wheel/wheel_name.h"
+#include "matrix/cell/failure_hint.h"
 #include "matrix/cell/first_error.h"
 #include "matrix/source/source_tree.h"
 
 namespace kw {
 namespace {
-
-std::string hint_for(const std::string& error, const BackendCall& call) {
-  if (contains(error, "Python.h")) return "install this Python's headers (its -dev package)";
-  if (contains(error, "No module named"))
-    return "add the package to build-requires; with --env, install it there";
-  if (contains(error, "urlopen"))
-    return "the build tried a download; many projects have a variable that forces a real build";
-  if (!matches_any({"*No such file*", "*not exist*", "*missing and no known rule*"}, error))
-    return "";
-  return is_file(call.folder / "PKG-INFO")
-             ? "some sdists lack files that their build needs; try the project's repository"
-             : "if the file lies above the project, set source-root";
-}
 
 void run_builder(const BackendCall& call, const std::vector<std::string>& argv,
                  const std::string& failure = {}) {
@@ -45,10 +33,11 @@ void run_builder(const BackendCall& call, const std::vector<std::string>& argv,
   }
   const std::string error = first.text(result.out, call.folder);
   if (!failure.empty())
-    throw Error(format("{} {}", failure, result.exit_code), error, hint_for(error, call));
+    throw Error(format("{} {}", failure, result.exit_code), error,
+                hint_for_failure(error, call.folder, call.cell_values.at("toolkit-dir")));
   if (error.empty())
     throw Error(format("the backend exited with {}, and printed nothing", result.exit_code));
-  throw Error(error, {}, hint_for(error, call));
+  throw Error(error, {}, hint_for_failure(error, call.folder, call.cell_values.at("toolkit-dir")));
 }
 
 void run_build_command(const BackendCall& call) {

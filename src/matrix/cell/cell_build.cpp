@@ -9,19 +9,20 @@
 #include "base/scratch.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "compile/remarks.h"
 #include "matrix/cell/backend.h"
 #include "matrix/cell/cell_output.h"
 #include "matrix/cell/cell_toolchain.h"
 #include "matrix/cell/cell_variables.h"
 #include "matrix/cell/cell_wheel.h"
+#include "matrix/cell/fetch_content.h"
 #include "matrix/cell/first_error.h"
 #include "matrix/cell/kept_build_folder.h"
 #include "matrix/cell/own_backend.h"
 #include "matrix/cell/wheel_test.h"
 #include "matrix/record/inputs.h"
+#include "matrix/report/compile_watch.h"
 #include "matrix/report/profile.h"
-#include "toolchain/python/downloads.h"
-#include "toolchain/python/torch_installation.h"
 #include "toolchain/vendor/gpu_vendor.h"
 
 namespace kw {
@@ -65,13 +66,17 @@ class CellBuild {
     start_afresh();
     step("environment", &CellBuild::prepare_environment);
     step("stage", &CellBuild::stage_source);
-    step("requirements", &CellBuild::install_backend_requirements);
-    step("compile", &CellBuild::compile);
-    step("finish", &CellBuild::finish);
+    if (cell_.shared) {
+      step("share", &CellBuild::share);
+    } else {
+      step("requirements", &CellBuild::install_backend_requirements);
+      step("compile", &CellBuild::compile);
+      step("finish", &CellBuild::finish);
+    }
     step("check", &CellBuild::check);
     step("test", &CellBuild::test);
     if (!equipped_.served.empty()) step("test served cells", &CellBuild::test_served_cells);
-    publish(result_.folder, wheel_, cell_, record_);
+    publish(result_.folder, wheel_, scratch_ / "debug", cell_, record_);
     remember_variables(cell_, work_ / "variables");
     clear_scratch();
     result_.status = CellResult::Status::built;
@@ -104,7 +109,7 @@ class CellBuild {
   void start_afresh() {
     record_.started = std::time(nullptr);
     log_ = std::make_shared<Log>(result_.folder / log_name, order_.host());
-    log_->secrets().learn(configured_host(cell_.settings));
+    log_->secrets().learn(configured_host(cell_));
     for (const auto& [name, values] : cell_.settings.config_settings) {
       for (const std::string& value : values) log_->secrets().learn(name, value);
     }
@@ -148,6 +153,9 @@ class CellBuild {
     std::vector<std::string> hints;
     if (!error.hint().empty()) hints.push_back(error.hint());
     if (tells_of_full_disk(cause)) hints.emplace_back("`kernelwheel cache prune` frees the disk");
+    if (cell_.shared && (step == "check" || step == "test"))
+      hints.push_back(format("it took the wheel of {}; share-wheels = false builds its own",
+                             cell_.shared->cell));
     hints.push_back(format("the log is {}", log_->path()));
     const SecretFilter& secrets = log_->secrets();
     return Error(failure.what(), secrets.hide(cause), secrets.hide(join(hints, "; ")))
@@ -155,27 +163,13 @@ class CellBuild {
   }
 
   void prepare_environment() {
-    interpreter_ = equipped_.python;
-    if (cell_.environment.empty()) {
-      std::vector<std::string> requirements = cell_.settings.build_requires;
-      for (const Requirement& requirement : order_.project.build_requires)
-        requirements.push_back(requirement.str());
-      // Without ninja, torch compiles one file at a time.
-      if (cell_.torch) requirements.emplace_back("ninja");
-      uv_.emplace(equipped_.uv, configured_host(cell_.settings), cell_.settings.download_dir,
-                  run_.cache_dir(), *log_);
-      EnvironmentRequest request{work_ / "env", equipped_.python, cell_.torch, cell_.torch_index,
-                                 requirements};
-      if (equipped_.earlier) request.constraints = equipped_.earlier->constraints();
-      request.is_emulated = equipped_.is_cross();
-      environment_.emplace(request, *uv_);
-      if (environment_->was_reused()) log_->note("the environment is reused");
-      interpreter_ = environment_->interpreter();
-      record_.tools["uv"] = uv_->version();
-      record_.index_url =
-          hide_secrets(cell_.torch_index.empty() ? uv_->default_index() : cell_.torch_index);
-    }
-    record_.tools["python"] = interpreter_.full_version();
+    std::vector<std::string> requirements =
+        collect(fill_in_requirements(cell_.settings.build_requires, cell_), &Requirement::str);
+    for (const Requirement& requirement : order_.project.build_requires)
+      requirements.push_back(requirement.str());
+    // Without ninja, torch compiles one file at a time.
+    if (cell_.torch) requirements.emplace_back("ninja");
+    environment_.emplace(equipped_, work_ / "env", requirements, *log_).describe(record_);
     if (const auto image = order_.host().get("KERNELWHEEL_CONTAINER_IMAGE"))
       record_.tools["image"] = *image;
     if (const auto& toolkit = equipped_.toolkit)
@@ -184,24 +178,12 @@ class CellBuild {
       record_.tools.emplace(compiler.family, compiler.version);
     if (!equipped_.target_runtime.empty()) record_.tools["cudart"] = equipped_.target_runtime;
     for (const Provided& part : equipped_.provided) record_.toolchain[part.role] = part.packages;
-    examine_packages();
-  }
-
-  void examine_packages() {
-    const InstalledPackages packages = list_packages(interpreter_.import_path);
-    record_.packages.clear();
-    std::vector<std::string> names;
-    for (const auto& [name, package] : packages) {
-      record_.packages[name] = package.version.str();
-      names.push_back(name);
+    if (!cell_.settings.toolchains.toolkit_packages.empty() && cell_.toolkit.vendor.is_cuda() &&
+        equipped_.provided_prefix("cuda").empty()) {
+      warn(
+          "toolkit-packages is not used, as this machine has the toolkit; native-requires always "
+          "is");
     }
-    mark_downloads_as_used(run_.cache_dir(), names);
-    site_packages_ = interpreter_.site_packages;
-    if (!cell_.torch) return;
-    const TorchInstallation torch = find_torch(packages).value();
-    require_sound_torch(torch, packages, interpreter_.markers, cell_.toolkit);
-    site_packages_ = torch.site_packages;
-    if (torch.toolkit.vendor.is_cuda()) record_.torch_cuda = torch.toolkit.version();
   }
 
   void stage_source() {
@@ -210,14 +192,24 @@ class CellBuild {
     for (const std::string& text : equipped_.earlier->differences(record_)) warn(text);
   }
 
-  Variables cell_variables() const {
-    Variables variables = activated_variables(cell_, interpreter_, temp_->path());
+  Placeholders placeholders() const {
+    return placeholders_of(cell_, environment_->places(toolkit_dir_));
+  }
+
+  Variables cell_variables() {
+    auto [variables, warnings] = activated_variables(
+        cell_, environment_->interpreter(), environment_->places(toolkit_dir_), temp_->path());
+    for (const std::string& warning : warnings) warn(warning);
     if (equipped_.toolkit)
       gpu_vendor(cell_.toolkit.vendor).activate({*equipped_.toolkit, cell_.gpu_archs}, variables);
     return variables;
   }
 
   BackendCall backend_call() {
+    if (equipped_.toolkit) toolkit_dir_ = scratch_ / "launcher" / cell_.toolkit.vendor->name;
+    for (auto& [name, values] : backend_settings_.config_settings) {
+      for (std::string& value : values) value = fill_in(value, placeholders());
+    }
     Variables variables = cell_variables();
     share_out_cores(cell_, run_.jobs(), variables);
     const std::string& backend = order_.project.backend;
@@ -229,45 +221,68 @@ class CellBuild {
     // The work folder may lie in a checkout that has nothing to do with the staged copy.
     variables.set("GIT_CEILING_DIRECTORIES", staged_root_.parent_path());
     enter_cell(launcher_settings(), own_executable(),
-               toolkit_for_build(equipped_, scratch_ / "toolchain", site_packages_), variables);
+               toolkit_for_build(equipped_, scratch_ / "toolchain", environment_->site_packages()),
+               variables);
     provide_own_backend(order_.project, cell_, scratch_ / "backend", temp_->path(), variables);
     return {order_.project,
             backend_settings_,
             staged_project_,
-            interpreter_.executable,
+            environment_->interpreter().executable,
             variables,
             scratch_ / "built",
             *log_,
-            placeholders_of(cell_),
+            placeholders(),
             [this](const std::string& warning) { warn(warning); }};
   }
 
   cc::LauncherSettings launcher_settings() const {
+    const Interpreter& python = environment_->interpreter();
+    const GpuArchMode mode = cell_.settings.gpu_arch_mode;
+    // Nobody asked for a toolkit's default list, so it drops nothing.
+    const bool has_aim = !cell_.gpu_archs_are_default || mode == GpuArchMode::force;
     return {.store = cc::store_folder(run_.cache_dir()),
             .cache_enabled = cell_.settings.cache,
             .cache_limit = cell_.settings.cache_size,
             .slots = run_.work_dir / "slots" / allocation_name(order_.host()),
             .jobs = run_.jobs(),
             .cell = {{scratch_ / "launcher", staged_root_, kept_ ? kept_->root() : temp_->path(),
-                      interpreter_.prefix, site_packages_, interpreter_.include}}};
+                      python.prefix, environment_->site_packages(), python.include}},
+            .aim = {mode, has_aim ? cell_.gpu_archs : std::vector<GpuArch>()}};
   }
 
   fs::path build_folder() const { return kept_ ? kept_->build() : temp_->path() / "build"; }
 
   void install_backend_requirements() {
     backend_.emplace(backend_call());
-    if (!environment_) return;
+    if (environment_->made() == nullptr) return;
     environment_->add_backend_requirements(backend_requirements(*backend_));
-    examine_packages();
+    environment_->describe(record_);
   }
 
   void compile() {
     if (kept_ && kept_->prepare(record_.inputs, record_.packages, staged_root_))
       log_->note("the build folder is reused");
-    wheel_ = build_wheel(*backend_);
+    const FetchContent fetch_content(cell_.settings, order_.source, scratch_ / "cmake",
+                                     temp_->path() / "fetched");
+    fetch_content.hook_into(order_.project.backend, backend_->variables);
+    {
+      const CompileWatch watch(local_.progress, result_.cell, scratch_ / "launcher");
+      wheel_ = build_wheel(*backend_);
+    }
+    for (const std::string& warning : fetch_content.warnings()) warn(warning);
     if (cell_.settings.toolchains.profile &&
         !finish_profile(result_.folder, {staged_root_, kept_ ? kept_->root() : temp_->path()})) {
       warn("there is no profile, as neither CMake nor ninja left one");
+    }
+    review_compiles();
+  }
+
+  void review_compiles() {
+    for (const auto& [kind, text] : read_remarks(scratch_ / "launcher")) {
+      log_->note(text);
+      if (kind != native_remark || !cell_.settings.repair) continue;
+      warn(text +
+           ", so the wheel may crash on other processors than this one, whatever its tag says");
     }
     record_.compiles = read_tally(scratch_ / "launcher");
     for (CompiledUnit& unit : record_.compiles.units) {
@@ -281,24 +296,38 @@ class CellBuild {
     }
   }
 
-  CellWheel cell_wheel() const { return {equipped_, wheel_, interpreter_, site_packages_, *log_}; }
+  CellWheel cell_wheel() const { return {equipped_, wheel_, *environment_, *log_}; }
 
-  void finish() {
-    const FinishedWheel finished =
-        finish_cell_wheel(cell_wheel(), staged_project_, scratch_ / "finished");
+  void take(const FinishedWheel& finished) {
     for (const std::string& warning : finished.warnings) warn(warning);
     wheel_ = finished.path;
     record_.platform = finished.platform_tag;
   }
 
-  void check() { check_cell_wheel(cell_wheel(), record_.warnings); }
+  void finish() {
+    take(finish_cell_wheel(cell_wheel(), cell_variables(), staged_project_, scratch_ / "finished",
+                           scratch_ / "debug"));
+  }
+
+  void share() {
+    record_.built_by = cell_.shared->cell;
+    log_->note(format("the wheel of {} serves this cell too", record_.built_by));
+    take(take_shared_wheel(cell_, scratch_ / "finished"));
+  }
+
+  void check() { check_cell_wheel(cell_wheel(), record_); }
 
   void test() {
     log_->limit_time("test-timeout", cell_.settings.test_timeout);
-    const TestOutcome outcome = test_wheel(
-        {equipped_, wheel_, staged_project_, scratch_ / "test", interpreter_, site_packages_,
-         environment_ ? &*environment_ : nullptr, cell_variables(), *log_});
+    Variables variables = cell_variables();
+    stand_in_for_system_libraries(equipped_, variables);
+    const WheelSettings::Deferred deferred = cell_.settings.wheel.deferred_tests;
+    const TestOutcome outcome =
+        test_wheel({equipped_, wheel_, staged_project_, scratch_ / "test", *environment_,
+                    placeholders(), variables, *log_, deferred});
     record_.cuda_available = outcome.cuda_available;
+    record_.has_test_command = !cell_.settings.test_command.empty();
+    record_.deferred_tests = deferred != WheelSettings::Deferred::none;
     for (const std::string& warning : outcome.warnings) warn(warning);
   }
 
@@ -359,13 +388,12 @@ class CellBuild {
   std::optional<KeptBuildFolder> kept_;
   std::optional<Scratch> temp_;
   std::optional<StagedSource> staged_;
-  std::optional<Uv> uv_;
-  std::optional<Environment> environment_;
+  std::optional<CellEnvironment> environment_;
+  // The shadow, once there is one.
+  fs::path toolkit_dir_ = equipped_.toolkit ? equipped_.toolkit->root : fs::path();
   // The cell's, with those that its toolchain and its build folder add.
   Settings backend_settings_ = cell_.settings;
   std::optional<BackendCall> backend_;
-  Interpreter interpreter_;
-  fs::path site_packages_;
   fs::path wheel_;
 };
 

@@ -1,5 +1,6 @@
 #include "matrix/cell/cell_output.h"
 
+#include "base/links.h"
 #include "base/sha256.h"
 #include "base/text.h"
 #include "format/wheel/wheel_name.h"
@@ -20,6 +21,19 @@ std::string changed_variables(const Cell& cell, const fs::path& variables_file) 
   const std::vector<std::string> names = changed_inputs(before, variable_digests(cell));
   return before.empty() || names.empty() || names.size() > 5 ? ""
                                                              : format(" ({})", join(names, ", "));
+}
+
+void copy_debug_files(const fs::path& from, const fs::path& to) {
+  make_folders(to);
+  for (const fs::path& entry : list_folder(from)) {
+    if (fs::is_symlink(entry)) {
+      make_link(fs::read_symlink(entry), to / entry.filename());
+    } else if (is_folder(entry)) {
+      copy_debug_files(entry, to / entry.filename());
+    } else {
+      copy_bytes_and_mode(entry, to / entry.filename());
+    }
+  }
 }
 
 }  // namespace
@@ -51,7 +65,8 @@ void remember_variables(const Cell& cell, const fs::path& variables_file) {
   write_file(variables_file, text, 0600);
 }
 
-void publish(const fs::path& folder, const fs::path& wheel, const Cell& cell, BuildRecord& record) {
+void publish(const fs::path& folder, const fs::path& wheel, const fs::path& debug_files,
+             const Cell& cell, BuildRecord& record) {
   record.wheel = wheel.filename();
   std::vector<fs::path> earlier = list_folder(folder);
   std::erase_if(earlier, [&](const fs::path& file) {
@@ -70,6 +85,8 @@ void publish(const fs::path& folder, const fs::path& wheel, const Cell& cell, Bu
   remove_tree(folder / record_name);
   copy.commit();
   for (const fs::path& file : earlier) remove_tree(file);
+  remove_tree(folder / "debug");
+  if (is_folder(debug_files)) copy_debug_files(debug_files, folder / "debug");
   write_record(folder, cell, record);
 }
 

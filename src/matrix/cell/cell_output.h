@@ -21,6 +21,7 @@ Freshness check_freshness(const fs::path& folder, const Cell& cell, const Inputs
 void remember_variables(const Cell& cell, const fs::path& variables_file);
 
 // Replaces the folder's wheel and record, and fills in the record's wheel fields.
-void publish(const fs::path& folder, const fs::path& wheel, const Cell& cell, BuildRecord& record);
+void publish(const fs::path& folder, const fs::path& wheel, const fs::path& debug_files,
+             const Cell& cell, BuildRecord& record);
 
 }  // namespace kw

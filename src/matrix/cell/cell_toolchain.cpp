@@ -1,7 +1,11 @@
 #include "matrix/cell/cell_toolchain.h"
 
+#include <algorithm>
+
 #include "base/text.h"
+#include "model/gpu/provider.h"
 #include "toolchain/provide/provided_cuda.h"
+#include "toolchain/provide/provided_libraries.h"
 
 namespace kw {
 namespace {
@@ -51,14 +55,26 @@ void select_toolchain(const EquippedCell& equipped, const fs::path& folder,
                       const std::string& backend, Variables& variables, Settings& settings) {
   if (equipped.is_cross()) describe_other_cpu(equipped, folder, backend, variables, settings);
   if (equipped.gcc) equipped.gcc->select(variables);
-  if (equipped.is_cross() || settings.toolchains.toolkit_packages.empty()) return;
-  for (const Provided& part : equipped.provided) {
-    if (part.role != "cuda") continue;
+  if (const fs::path cuda = equipped.provided_prefix("cuda");
+      !cuda.empty() && !equipped.is_cross() && !settings.toolchains.toolkit_packages.empty()) {
     // Packages such as nccl install there, not among CUDA's own.
-    variables.prepend("CPATH", part.prefix / "include");
-    variables.prepend("LIBRARY_PATH", part.prefix / "lib");
-    variables.prepend("CMAKE_PREFIX_PATH", part.prefix);
+    variables.prepend("CPATH", cuda / "include");
+    variables.prepend("LIBRARY_PATH", cuda / "lib");
+    variables.prepend("CMAKE_PREFIX_PATH", cuda);
   }
+  if (const fs::path native = equipped.provided_prefix("native"); !native.empty())
+    select_libraries(native, variables);
+}
+
+void stand_in_for_system_libraries(const EquippedCell& equipped, Variables& variables) {
+  const fs::path native = equipped.provided_prefix("native");
+  const Settings& settings = equipped.cell.settings;
+  const auto is_left_out = [&](const fs::path& library) {
+    return !settings.repair || matches_any(settings.exclude_libraries, library.filename()) ||
+           std::ranges::any_of(providers_of(library.filename()), &Provider::is_fabric);
+  };
+  if (!native.empty() && std::ranges::any_of(list_folder(native / "lib"), is_left_out))
+    variables.prepend("LD_LIBRARY_PATH", native / "lib");
 }
 
 std::vector<std::string> libraries_to_include(const EquippedCell& equipped) {

@@ -10,6 +10,10 @@ namespace kw {
 void select_toolchain(const EquippedCell& equipped, const fs::path& folder,
                       const std::string& backend, Variables& variables, Settings& settings);
 
+// For a test: lets the loader find those of native-requires that a wheel leaves to its user's
+// system.
+void stand_in_for_system_libraries(const EquippedCell& equipped, Variables& variables);
+
 // Those that the toolchain makes necessary, beyond include-libraries.
 std::vector<std::string> libraries_to_include(const EquippedCell& equipped);
 

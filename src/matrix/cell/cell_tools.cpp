@@ -22,7 +22,7 @@ std::vector<std::optional<Interpreter>> find_pythons(const std::vector<Cell>& ce
   std::vector<std::optional<Interpreter>> pythons(cells.size());
   parallel_for(cells.size(), 8, [&](std::size_t i) {
     if (first_like(i) != i) return;
-    const Host host = configured_host(cells[i].settings);
+    const Host host = configured_host(cells[i]);
     pythons[i] = cells[i].environment.empty() ? find_python(cells[i].python, host)
                                               : probe_interpreter(cells[i].environment, host);
   });
@@ -67,6 +67,18 @@ std::vector<EquippedCell> equip(const std::vector<Cell>& cells, HostTools& found
 }
 
 }  // namespace
+
+fs::path EquippedCell::provided_prefix(const std::string& role) const {
+  const auto part = std::ranges::find(provided, role, &Provided::role);
+  return part == provided.end() ? fs::path() : part->prefix;
+}
+
+Equipment equip_for_tests(const std::vector<Cell>& cells) {
+  HostTools found{.only_python = true};
+  Equipment equipment;
+  equipment.cells = equip(cells, found, equipment.skipped);
+  return equipment;
+}
 
 Equipment equip_cells(const std::vector<Cell>& cells) {
   HostTools found;

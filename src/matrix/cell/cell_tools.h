@@ -34,6 +34,8 @@ struct EquippedCell {
   // For each of cell.also_serves that can be tested here.
   std::vector<EquippedCell> served;
 
+  // Of that role; empty if there is none.
+  fs::path provided_prefix(const std::string& role) const;
   bool is_cross() const { return cell.cpu != own_cpu_arch(); }
 };
 
@@ -45,5 +47,7 @@ struct Equipment {
 
 // Throws if a cell lacks a tool that cannot be provided, or has two that don't fit.
 Equipment equip_cells(const std::vector<Cell>& cells);
+// Only with a Python and uv, which is all that a test needs.
+Equipment equip_for_tests(const std::vector<Cell>& cells);
 
 }  // namespace kw

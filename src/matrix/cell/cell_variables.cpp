@@ -6,28 +6,65 @@
 namespace kw {
 namespace {
 
-// $$ is a dollar sign, and $ORIGIN is the dynamic loader's.
-std::string expand(std::string_view text, const Variables& variables) {
-  constexpr std::string_view letters =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
-  std::string result;
-  for (std::size_t at = text.find('$'); at != std::string_view::npos; at = text.find('$')) {
-    result += text.substr(0, at);
-    text.remove_prefix(at + 1);
-    std::string_view rest = text;
-    const bool braced = consume(rest, "{");
-    const std::string name(rest.substr(0, rest.find_first_not_of(letters)));
-    rest.remove_prefix(name.size());
-    if (name.empty() || name == "ORIGIN" || (braced && !consume(rest, "}"))) {
-      result += '$';
-      consume(text, "$");
-    } else {
-      result += variables.get(name).value_or("");
+// Fills in placeholders and variables. $$ is a dollar sign, and $ORIGIN is the dynamic loader's.
+class Expansion {
+ public:
+  Expansion(Variables variables, Placeholders values)
+      : variables_(std::move(variables)), values_(std::move(values)) {
+    for (auto& [name, value] : values_) value = replace_all(value, "$", "$$");
+  }
+
+  bool knows_all_of(const std::string& text) const {
+    return !has_placeholder(fill_in(text, values_));
+  }
+  void learn(const std::string& name, const std::string& value) { variables_.set(name, value); }
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+  std::string of(const std::string& setting, const std::string& typed) {
+    constexpr std::string_view letters =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+    const std::string filled = fill_in(typed, values_);
+    std::string_view text = filled;
+    std::string result;
+    for (std::size_t at = text.find('$'); at != std::string_view::npos; at = text.find('$')) {
+      result += text.substr(0, at);
+      text.remove_prefix(at + 1);
+      std::string_view rest = text;
+      const bool braced = consume(rest, "{");
+      const std::string name(rest.substr(0, rest.find_first_not_of(letters)));
+      rest.remove_prefix(name.size());
+      std::optional<std::string> value = variables_.get(name);
+      if (braced && consume(rest, ":-")) {
+        const std::string fallback(rest.substr(0, rest.find('}')));
+        rest.remove_prefix(fallback.size());
+        value = value.value_or(fallback);
+      }
+      if (name.empty() || name == "ORIGIN" || (braced && !consume(rest, "}"))) {
+        result += '$';
+        consume(text, "$");
+        continue;
+      }
+      if (!value) warn_of(setting, name);
+      result += value.value_or("");
       text = rest;
     }
+    return result.append(text);
   }
-  return result.append(text);
-}
+
+ private:
+  void warn_of(const std::string& setting, const std::string& name) {
+    warnings_.push_back(format("{} uses ${}, which is empty{}; write ${{{}:-}} if it may be",
+                               setting, name,
+                               variables_.get("KERNELWHEEL_CONTAINER_IMAGE")
+                                   ? " in the container unless container-variables names it"
+                                   : ", as it is not set",
+                               name));
+  }
+
+  Variables variables_;
+  Placeholders values_;
+  std::vector<std::string> warnings_;
+};
 
 void use_mirrors(const ToolchainSettings& mirrors, Variables& variables) {
   if (!mirrors.pip_index.empty()) {
@@ -46,31 +83,55 @@ void use_mirrors(const ToolchainSettings& mirrors, Variables& variables) {
 }
 
 // CMake takes the last of two values, so the variable beats the setting.
-void add_cmake_arguments(const ToolchainSettings& settings, Variables& variables) {
+void add_cmake_arguments(const ToolchainSettings& settings, Expansion& expansion,
+                         Variables& variables) {
   if (settings.cmake_args.empty()) return;
   const std::string& mirror = settings.github_mirror;
   const std::string arguments =
-      replace_all(expand(join(settings.cmake_args, " "), variables), "{github}",
+      replace_all(expansion.of("cmake-args", join(settings.cmake_args, " ")), "{github}",
                   mirror.empty() ? "github.com" : mirror.substr(mirror.find("://") + 3));
   const auto given = variables.get("CMAKE_ARGS");
   variables.set("CMAKE_ARGS", given ? arguments + " " + *given : arguments);
 }
 
-}  // namespace
-
-Host configured_host(const Settings& settings) {
+Host host_with(const Settings& settings, Expansion& expansion) {
   Host variables = *settings.host;
   for (const char* name : git_location_variables) variables.unset(name);
-  for (const auto& [name, value] : settings.environment)
-    variables.set(name, expand(value, *settings.host));
+  for (const auto& [name, value] : settings.environment) {
+    if (expansion.knows_all_of(value)) variables.set(name, expansion.of(name, value));
+  }
   use_mirrors(settings.toolchains, variables);
-  add_cmake_arguments(settings.toolchains, variables);
+  for (const auto& [name, value] : variables) {
+    if (settings.host->get(name) != value) expansion.learn(name, value);
+  }
+  add_cmake_arguments(settings.toolchains, expansion, variables);
   return variables;
 }
 
-Variables activated_variables(const Cell& cell, const Interpreter& interpreter,
-                              const fs::path& temp) {
-  Host variables = configured_host(cell.settings);
+}  // namespace
+
+Host configured_host(const Settings& settings, const Placeholders& values) {
+  Expansion expansion(*settings.host, values);
+  return host_with(settings, expansion);
+}
+
+Host configured_host(const Cell& cell) {
+  return configured_host(cell.settings, placeholders_of(cell));
+}
+
+CellVariables activated_variables(const Cell& cell, const Interpreter& interpreter,
+                                  const CellPlaces& places, const fs::path& temp) {
+  Expansion expansion(*cell.settings.host, placeholders_of(cell, places));
+  expansion.learn("KERNELWHEEL_CELL", cell.name());
+  if (is_file(interpreter.prefix / "pyvenv.cfg"))
+    expansion.learn("VIRTUAL_ENV", interpreter.prefix);
+  if (const Vendor vendor = cell.toolkit.vendor; !places.toolkit.empty()) {
+    for (const auto* names : {&vendor->roots, &vendor->other_roots}) {
+      for (const std::string& name : *names) expansion.learn(name, places.toolkit);
+    }
+    expansion.learn(vendor->arch_variable, join(cell.gpu_archs, ";"));
+  }
+  Host variables = host_with(cell.settings, expansion);
   if (cell.environment.empty()) {
     const auto path = variables.get("PYTHONPATH");
     variables = isolated_from_user_packages(variables);
@@ -85,7 +146,7 @@ Variables activated_variables(const Cell& cell, const Interpreter& interpreter,
   variables.set("TMPDIR", temp);
   variables.set("PYTHONUNBUFFERED", "1");
   variables.set("KERNELWHEEL_CELL", cell.name());
-  return variables;
+  return {variables, expansion.warnings()};
 }
 
 void share_out_cores(const Cell& cell, unsigned jobs, Variables& variables) {

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/log.h"
-#include "matrix/cell/cell_tools.h"
+#include "matrix/cell/cell_environment.h"
 #include "repair/finish.h"
 
 namespace kw {
@@ -13,17 +12,19 @@ namespace kw {
 struct CellWheel {
   const EquippedCell& equipped;
   fs::path path;
-  const Interpreter& interpreter;
-  // Holds torch, if the cell has it.
-  fs::path site_packages;
+  const CellEnvironment& environment;
   const Log& log;
 };
 
-// `project` is the staged one, where relative folders of LD_LIBRARY_PATH start.
-FinishedWheel finish_cell_wheel(const CellWheel& wheel, const fs::path& project,
-                                const fs::path& out_dir);
+// Relative folders of LD_LIBRARY_PATH in `variables` start from `project`, the staged one.
+FinishedWheel finish_cell_wheel(const CellWheel& wheel, const Variables& variables,
+                                const fs::path& project, const fs::path& out_dir,
+                                const fs::path& debug_folder);
 
-// Adds to `warnings`, and then throws if there is an error.
-void check_cell_wheel(const CellWheel& wheel, std::vector<std::string>& warnings);
+// Copies the wheel that the cell shares with another into `out_dir`, with its own label.
+FinishedWheel take_shared_wheel(const Cell& cell, const fs::path& out_dir);
+
+// Adds to the record, and then throws if there is an error.
+void check_cell_wheel(const CellWheel& wheel, BuildRecord& record);
 
 }  // namespace kw

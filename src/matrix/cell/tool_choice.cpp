@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "matrix/cell/cell_variables.h"
 #include "toolchain/provide/provided_cuda.h"
+#include "toolchain/provide/provided_libraries.h"
 #include "toolchain/provide/provided_python.h"
 #include "toolchain/vendor/gpu_vendor.h"
 
@@ -20,7 +21,7 @@ class ToolChoice {
         cell_(equipped.cell),
         wishes_(cell_.settings.toolchains),
         found_(found),
-        host_(configured_host(cell_.settings)),
+        host_(configured_host(cell_)),
         store_(cell_.settings, host_,
                equipped.earlier ? equipped.earlier->toolchain : ToolchainPins()) {}
 
@@ -28,13 +29,21 @@ class ToolChoice {
     require_buildable_here();
     if (cell_.environment.empty()) equipped_.uv = find_uv(host_);
     choose_python(python);
+    if (found_.only_python) return;
     choose_compilers();
     choose_toolkit();
+    if (!wishes_.native_requires.empty()) add_native_libraries();
     if (equipped_.is_cross() && equipped_.toolkit) add_target_libraries();
   }
 
  private:
   bool is_cuda() const { return cell_.toolkit.vendor.is_cuda(); }
+
+  HostTools::Environment environment() const {
+    HostTools::Environment filled = cell_.settings.environment;
+    for (auto& [name, text] : filled) text = fill_in(text, placeholders_of(cell_));
+    return filled;
+  }
 
   // --env promises to use no network.
   bool may_provide() const {
@@ -132,7 +141,7 @@ class ToolChoice {
   }
 
   void choose_compilers() {
-    const auto [slot, is_new] = found_.compilers.try_emplace(cell_.settings.environment);
+    const auto [slot, is_new] = found_.compilers.try_emplace(environment());
     if (is_new) slot->second = {build_compilers(host_), nvcc_host_compilers(host_)};
     HostTools::Compilers chosen = slot->second;
     if (needs_gcc(chosen)) {
@@ -154,7 +163,7 @@ class ToolChoice {
     const Vendor vendor = cell_.toolkit.vendor;
     if (!vendor.is_gpu()) return;
     if (is_cuda() && must_provide("cuda")) return use_provided_cuda();
-    const std::pair key(cell_.settings.environment, vendor);
+    const std::pair key(environment(), vendor);
     if (!found_.toolkits.contains(key)) found_.toolkits[key] = gpu_vendor(vendor).find(host_);
     try {
       equipped_.toolkit = pick_toolkit(cell_.toolkit, found_.toolkits.at(key));
@@ -177,6 +186,20 @@ class ToolChoice {
         provide_cuda(store_, cell_.toolkit, cell_.torch.has_value(), wishes_.toolkit_packages));
     equipped_.toolkit = gpu_vendor(cell_.toolkit.vendor).examine(part.prefix, host_);
     if (!equipped_.toolkit || equipped_.toolkit->toolkit != cell_.toolkit) throw damaged(part);
+  }
+
+  void add_native_libraries() {
+    if (wishes_.provide == Provide::never) {
+      throw Error::usage(
+          "native-requires asks for packages of conda-forge", "`provide` is never",
+          "leave `provide` at auto, or install those libraries and leave the key out");
+    }
+    const bool has_platform = cell_.settings.platform || equipped_.is_cross();
+    const std::string glibc =
+        has_platform ? provided_policy(cell_.settings.platform, cell_.cpu).tag.libc_version.str()
+                     : "";
+    equipped_.provided.push_back(
+        provide_libraries(store_, wishes_.native_requires, cell_.cpu, glibc));
   }
 
   void add_target_libraries() {

@@ -19,6 +19,8 @@ struct HostTools {
 
   std::map<std::pair<Environment, Vendor>, std::vector<InstalledToolkit>> toolkits;
   std::map<Environment, Compilers> compilers;
+  // Nothing is to be compiled.
+  bool only_python = false;
 };
 
 // Fills in the cell's tools. `python` is this machine's, if it has the cell's.

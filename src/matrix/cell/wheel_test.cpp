@@ -23,8 +23,8 @@ ProcessResult run(const WheelTest& test, const Variables& variables,
 
 void run_script(const WheelTest& test, const Variables& variables, const std::string& script,
                 std::vector<std::string> arguments, const std::string& failure) {
-  arguments.insert(arguments.begin(),
-                   {test.interpreter.executable, "-c", std::string(embedded_file(script))});
+  arguments.insert(arguments.begin(), {test.environment.interpreter().executable, "-c",
+                                       std::string(embedded_file(script))});
   const ProcessResult result = run(test, variables, arguments);
   if (!result.ok()) throw Error(failure, result.out);
 }
@@ -49,9 +49,11 @@ TestOutcome import_modules(const WheelTest& test, const Variables& variables,
                   contains(finding, "ModuleNotFoundError")
                       ? "if another package has that module, add it to the project's dependencies, "
                         "or to test-requires"
-                      : "if that module cannot work here, list the others in test-import");
+                      : "if it needs a GPU, set defer-tests; if it cannot work here, list the "
+                        "others in test-import");
     }
     if (consume(finding, "warning ")) outcome.warnings.emplace_back(finding);
+    outcome.is_import_unknown |= finding.starts_with("whether ");
     outcome.cuda_available |= finding == "cuda_available";
   }
   return outcome;
@@ -60,8 +62,12 @@ TestOutcome import_modules(const WheelTest& test, const Variables& variables,
 void run_test_command(const WheelTest& test, const Variables& variables) {
   std::string command = test.equipped.cell.settings.test_command;
   if (command.empty()) return;
-  command = replace_all(command, "{project}", shell_quote(test.project.native()));
-  command = replace_all(command, "{wheel}", shell_quote(test.wheel.native()));
+  // A name such as {torch} may be one of a Python f-string.
+  Placeholders values = test.placeholders;
+  std::erase_if(values, [](const auto& named) { return !contains(named.first, "-"); });
+  values.insert({{"project", test.project}, {"wheel", test.wheel}});
+  for (const auto& [name, value] : values)
+    command = replace_all(command, "{" + name + "}", shell_quote(value));
   const ProcessResult result = run(test, variables, {"/bin/sh", "-c", command});
   if (result.ok()) return;
   throw Error(format("test-command exited with {}", result.exit_code), result.out,
@@ -71,22 +77,28 @@ void run_test_command(const WheelTest& test, const Variables& variables) {
 }  // namespace
 
 TestOutcome test_wheel(const WheelTest& test) {
+  using Deferred = WheelSettings::Deferred;
   TestOutcome outcome;
   const auto try_out = [&](const Variables& variables, const fs::path& site) {
-    outcome = import_modules(test, variables, site);
-    run_test_command(test, variables);
+    if (test.deferred != Deferred::all) outcome = import_modules(test, variables, site);
+    if (test.deferred == Deferred::none) run_test_command(test, variables);
   };
-  if (test.environment != nullptr) {
-    test.environment->with_wheel_installed(
-        test.wheel, test.equipped.cell.settings.test_requires, test.folder / "unpacked",
-        [&] { try_out(test.variables, test.interpreter.site_packages); });
+  if (Environment* made = test.environment.made()) {
+    const Cell& cell = test.equipped.cell;
+    std::vector<std::string> also =
+        collect(fill_in_requirements(cell.settings.test_requires, cell), &Requirement::str);
+    if (test.deferred == Deferred::all) also.clear();
+    made->with_wheel_installed(test.wheel, also, test.folder / "unpacked", [&] {
+      try_out(test.variables, test.environment.interpreter().site_packages);
+    });
     return outcome;
   }
   const fs::path prefix = test.folder / "prefix";
   const fs::path site =
-      prefix / "lib" / format("python{}", test.interpreter.version) / "site-packages";
+      prefix / "lib" / format("python{}", test.environment.interpreter().version) / "site-packages";
   run_script(test, test.variables, "src/matrix/cell/overlay_install.py",
-             {test.wheel, prefix, site, test.site_packages}, "the wheel does not install");
+             {test.wheel, prefix, site, test.environment.site_packages()},
+             "the wheel does not install");
   Variables variables = test.variables;
   variables.prepend("PYTHONPATH", site);
   variables.prepend("PATH", prefix / "bin");

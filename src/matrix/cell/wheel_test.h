@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "matrix/cell/cell_tools.h"
-#include "toolchain/python/environment.h"
+#include "matrix/cell/cell_environment.h"
 
 namespace kw {
 
@@ -16,17 +15,18 @@ struct WheelTest {
   fs::path project;
   // Private to the test.
   fs::path folder;
-  const Interpreter& interpreter;
-  // Holds torch, if the cell has it.
-  fs::path site_packages;
-  // nullptr with --env, whose environment must stay as it is.
-  Environment* environment;
+  CellEnvironment& environment;
+  Placeholders placeholders;
   Variables variables;
   const Log& log;
+  // What is not to be run.
+  WheelSettings::Deferred deferred = WheelSettings::Deferred::none;
 };
 
 struct TestOutcome {
   bool cuda_available = false;
+  // A module needs the driver, and there is none.
+  bool is_import_unknown = false;
   std::vector<std::string> warnings;
 };
 

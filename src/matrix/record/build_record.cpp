@@ -35,6 +35,10 @@ std::string build_info(const Cell& cell, const BuildRecord& record) {
   return text;
 }
 
+std::string text_or_empty(const Json& object, const char* key) {
+  return object.value(key, Json()).is_null() ? "" : object.at(key).get<std::string>();
+}
+
 double to_milliseconds(double seconds) {
   return std::round(seconds * 1000) / 1000;
 }
@@ -51,7 +55,12 @@ Json record_json(const BuildRecord& record) {
                 {{"file", record.wheel},
                  {"size", record.wheel_size},
                  {"sha256", record.wheel_sha256},
-                 {"platform", record.platform}}},
+                 {"platform", record.platform},
+                 {"oldest_torch", or_null(record.oldest_torch)},
+                 {"built_by", or_null(record.built_by)}}},
+               {"torch_overrides", record.torch_overrides},
+               {"deferred_tests", record.deferred_tests},
+               {"has_test_command", record.has_test_command},
                {"warnings", record.warnings},
                {"started", record.started},
                {"steps", Json::array()},
@@ -89,6 +98,11 @@ BuildRecord record_of(const Json& json) {
                      .platform = wheel.at("platform"),
                      .warnings = json.at("warnings").get<std::vector<std::string>>(),
                      .started = whole_number_as<std::int64_t>(json.at("started"))};
+  record.oldest_torch = text_or_empty(wheel, "oldest_torch");
+  record.built_by = text_or_empty(wheel, "built_by");
+  record.torch_overrides = json.value("torch_overrides", std::vector<std::string>());
+  record.deferred_tests = json.value("deferred_tests", false);
+  record.has_test_command = json.value("has_test_command", false);
   const Json toolchain = json.value("toolchain", Json::object());
   for (const auto& [role, packages] : toolchain.items()) {
     for (const Json& package : packages)
@@ -115,6 +129,14 @@ void write_record(const fs::path& folder, const Cell& cell, const BuildRecord& r
   write_file(folder / record_name, dump_json(json));
 }
 
+void add_to_record(const fs::path& folder, const TestRun& run) {
+  std::vector<TestRun> runs = read_record(folder / record_name).summary.tests;
+  add_test_run(run, runs);
+  Json json = parse_json(read_file(folder / record_name));
+  json["tests"] = test_runs_json(runs);
+  write_file(folder / record_name, dump_json(json));
+}
+
 StoredRecord read_record(const fs::path& file) {
   try {
     const Json json = parse_json(read_file(file));
@@ -127,7 +149,12 @@ StoredRecord read_record(const fs::path& file) {
                          .source_digest = json.at("inputs").value("source", ""),
                          .variant = cell.at("variant"),
                          .toolkit = Toolkit::parse(cell.at("toolkit").get<std::string>()),
-                         .gpu_archs_are_default = cell.at("gpu_arch_is_default")};
+                         .gpu_archs_are_default = cell.at("gpu_arch_is_default"),
+                         .also_serves = cell.value("also_serves", std::vector<std::string>()),
+                         .torch_index = text_or_empty(cell, "torch_index"),
+                         .deferred_tests = build.deferred_tests,
+                         .has_test_command = build.has_test_command,
+                         .tests = test_runs_of(json.value("tests", Json::array()))};
     if (!cell.at("torch").is_null())
       summary.torch = Version::parse(cell.at("torch").get<std::string>());
     for (const Json& arch : cell.at("gpu_arch"))

@@ -35,11 +35,19 @@ struct BuildRecord {
   // Of torch in the cell's environment.
   std::string torch_cuda;
   bool cuda_available = false;
+  std::vector<std::string> torch_overrides;
 
   std::string wheel;
   std::uint64_t wheel_size = 0;
   std::string wheel_sha256;
   std::string platform;
+  // If it keeps to torch's stable ABI: the oldest torch that has its symbols.
+  std::string oldest_torch;
+  // The cell whose wheel this one took; empty if it built its own.
+  std::string built_by;
+  // Some of its tests were left to `kernelwheel test`.
+  bool deferred_tests = false;
+  bool has_test_command = false;
   CompileTally compiles;
   std::vector<std::string> warnings;
 
@@ -58,6 +66,9 @@ struct StoredRecord {
   // The cell, and what else `release` needs.
   BuildSummary summary;
 };
+
+// The caller holds the lock on the folder's log.
+void add_to_record(const fs::path& folder, const TestRun& run);
 
 // Throws if it is missing, damaged or newer.
 StoredRecord read_record(const fs::path& file);

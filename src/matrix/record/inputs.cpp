@@ -39,7 +39,7 @@ std::string describe_toolkit(const InstalledToolkit& toolkit) {
 
 Inputs variable_digests(const Cell& cell) {
   Inputs digests;
-  for (const auto& [name, value] : configured_host(cell.settings)) {
+  for (const auto& [name, value] : configured_host(cell)) {
     if (!is_incidental(name)) digests[name] = sha256(value).hex();
   }
   return digests;
@@ -59,6 +59,7 @@ Inputs gather_inputs(const EquippedCell& equipped, const Config& config,
         cell.environment.native() + describe_packages(list_packages(equipped.python.import_path));
   }
   for (const Provided& part : equipped.provided) inputs["toolchain"] += part.prefix.native();
+  if (cell.shared) inputs["shared wheel"] = cell.shared->sha256;
   if (equipped.earlier) inputs["pins"] = join(equipped.earlier->constraints(), "\n");
   for (const EquippedCell& served : equipped.served)
     inputs["served cells"] += served.cell.name() + served.cell.environment.native();

@@ -53,6 +53,12 @@ void Progress::say(const std::string& cell, const std::string& line) {
   draw(format("{}: {}\n", cell, line));
 }
 
+void Progress::pulse(const std::string& cell, const std::string& line) {
+  const std::lock_guard lock(mutex_);
+  if (listener_ != nullptr) listener_->pulsed(cell, line);
+  if (!live_) draw(format("{}: {}\n", cell, line));
+}
+
 void Progress::withdraw(const std::string& name) {
   const std::lock_guard lock(mutex_);
   if (running_.erase(name) > 0) draw("");

@@ -20,6 +20,7 @@ class ProgressListener {
   virtual void began_step(const std::string& cell, const std::string& step,
                           const fs::path& tally) = 0;
   virtual void said(const std::string& cell, const std::string& line) = 0;
+  virtual void pulsed(const std::string& cell, const std::string& line) = 0;
   virtual void ended(const CellResult& result) = 0;
 };
 
@@ -32,6 +33,8 @@ class Progress {
   void begin_step(const std::string& cell, const std::string& step, const fs::path& tally = {});
   // A line that stays.
   void say(const std::string& cell, const std::string& line);
+  // A line for a log, which has no live ones.
+  void pulse(const std::string& cell, const std::string& line);
   // Takes away the live line of something that has not ended, such as a job that left the queue.
   void withdraw(const std::string& name);
   // Ends the cell, with its warnings and how it went.

@@ -152,7 +152,8 @@ std::string results_text(const std::vector<CellResult>& results, double seconds,
                     result.error ? "-" : result.record.wheel,
                     result.error ? "-" : format_size(result.record.wheel_size),
                     format_duration(result.seconds),
-                    compiles.units.empty()
+                    !result.record.built_by.empty() ? "the wheel of " + result.record.built_by
+                    : compiles.units.empty()
                         ? "-"
                         : format("{} of {}", compiles.shared, compiles.units.size())});
   }
@@ -179,6 +180,7 @@ std::string results_json(const std::vector<CellResult>& results, double seconds)
          {"status", replace_all(status_names.at(status_index(result.status)), " ", "-")},
          {"wheel", error ? Json() : Json((result.folder / record.wheel).native())},
          {"size", error ? Json() : Json(record.wheel_size)},
+         {"built_by", or_null(record.built_by)},
          {"seconds", result.seconds},
          {"compiles",
           {{"compiled", record.compiles.compiled},

@@ -15,6 +15,8 @@ struct Run {
   Order order;
   // The project's part of the work folder; for Slurm, a folder that all nodes see.
   fs::path work_dir;
+  // A later round keeps what the first has made.
+  bool is_first_round = true;
 
   fs::path cache_dir() const { return order.settings().cache_folder(); }
   unsigned jobs() const { return order.settings().jobs > 0 ? order.settings().jobs : cpu_count(); }

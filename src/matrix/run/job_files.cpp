@@ -67,6 +67,10 @@ void JobEventWriter::said(const std::string& cell, const std::string& line) {
   append(path_, {{"event", "line"}, {"cell", cell}, {"line", line}});
 }
 
+void JobEventWriter::pulsed(const std::string& cell, const std::string& line) {
+  append(path_, {{"event", "pulse"}, {"cell", cell}, {"line", line}});
+}
+
 void JobEventWriter::ended(const CellResult& result) {
   append(path_, {{"event", "result"},
                  {"cell", result.cell},
@@ -97,6 +101,7 @@ std::vector<CellResult> JobEventReader::replay(Progress& progress) {
       const std::string event = field("event");
       if (event == "step") progress.begin_step(field("cell"), field("step"), field("tally"));
       if (event == "line") progress.say(field("cell"), field("line"));
+      if (event == "pulse") progress.pulse(field("cell"), field("line"));
       if (event == "result") results.push_back(result_of(json));
       if (event == "refusal") refusal_ = error_of(json.at("error"));
     } catch (const Json::exception&) {

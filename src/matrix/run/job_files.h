@@ -27,6 +27,7 @@ class JobEventWriter : public ProgressListener {
 
   void began_step(const std::string& cell, const std::string& step, const fs::path& tally) override;
   void said(const std::string& cell, const std::string& line) override;
+  void pulsed(const std::string& cell, const std::string& line) override;
   void ended(const CellResult& result) override;
   void refused(const Error& error) const;
 

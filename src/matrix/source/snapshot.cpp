@@ -2,14 +2,13 @@
 
 #include <unistd.h>
 
-#include <ranges>
 #include <utility>
 
 #include "base/disk.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "matrix/source/source_tree.h"
+#include "matrix/source/git_twin.h"
 
 namespace kw {
 namespace {
@@ -61,9 +60,8 @@ std::optional<fs::path> fill(Snapshot& snapshot, const SourceTree& tree) {
   snapshot.entries = tree.size();
   snapshot.originals = tree.tops();
   std::size_t kept_folders = 0;
-  // Submodules first, as a checkout looks into its own.
-  for (const GitRepository& repository : tree.repositories() | std::views::reverse) {
-    std::vector<fs::path> objects = repository.object_folders();
+  for (const GitTwin& twin : twins_of(tree)) {
+    std::vector<fs::path> objects = twin.object_folders();
     std::vector<std::pair<fs::path, fs::path>> kept;
     for (fs::path& folder : objects) {
       if (!can_link(folder, snapshot.folder) && DiskMeter().measure(folder) > most_copied_objects) {
@@ -73,12 +71,13 @@ std::optional<fs::path> fill(Snapshot& snapshot, const SourceTree& tree) {
       const fs::path own = snapshot.folder / "objects" / std::to_string(kept_folders++);
       kept.emplace_back(std::exchange(folder, own), own);
     }
-    snapshot.checkouts.push_back(repository.top().lexically_relative(tree.root()));
-    repository.pack_twin(pack, snapshot.checkouts.back(), objects, tree.masked_in(repository));
+    if (twin.checkout != nullptr)
+      snapshot.checkouts.push_back(twin.checkout->top().lexically_relative(tree.root()));
+    twin.pack(pack, tree, objects);
     // After the twin, so that each of its refs has its objects.
     for (const auto& [from, to] : kept) {
       make_folders(to);
-      if (!link_objects(from, to)) change = repository.top() / ".git";
+      if (!link_objects(from, to)) change = tree.root() / ".git";
     }
   }
   pack.finish();
@@ -98,6 +97,23 @@ SourceTree list_source(const PlannedProject& planned, const std::vector<fs::path
     if (!planned.is_sdist()) throw;
     // The unpacked folder will be gone.
     throw error.replacing(planned.project().folder, planned.origin());
+  }
+}
+
+void add_local_trees(const Settings& settings, const std::vector<fs::path>& own_folders,
+                     Snapshot& snapshot) {
+  for (const auto& [name, folder] : settings.toolchains.fetch_content) {
+    if (!is_folder(folder)) {
+      throw Error::usage(format("fetch-content names {}, which is no folder", folder), {},
+                         "in a config file, the path starts from that file's folder");
+    }
+    make_folders(snapshot.local_tree(name));
+    PackWriter pack(snapshot.local_tree(name));
+    const Digest digest =
+        SourceTree({.project = folder, .root = folder, .own_folders = own_folders}).pack(pack);
+    pack.finish();
+    snapshot.digest =
+        Sha256().field(snapshot.digest).field(name).field(digest.hex()).digest().hex();
   }
 }
 
@@ -140,6 +156,7 @@ Snapshot Snapshot::take(const PlannedProject& planned, const fs::path& folder,
           format("{} keeps changing, and is built as it was found; source-exclude leaves it out",
                  *change));
     }
+    add_local_trees(settings, own_folders, snapshot);
     return snapshot;
   }
 }

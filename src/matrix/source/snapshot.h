@@ -36,6 +36,8 @@ struct Snapshot {
   static Snapshot take(const PlannedProject& planned, const fs::path& folder,
                        std::vector<fs::path> own_folders);
 
+  // The pack of a tree that fetch-content names.
+  fs::path local_tree(const std::string& name) const { return folder / "trees" / name; }
   // Makes `to` a copy of the root.
   void copy_to(const fs::path& to) const;
 };

@@ -11,6 +11,7 @@
 
 #include "base/glob.h"
 #include "matrix/source/git_repository.h"
+#include "matrix/source/source_pack.h"
 #include "model/config/overlay_settings.h"
 
 namespace kw {

@@ -4,7 +4,7 @@
 
 #include <future>
 
-#include "matrix/source/git_repository.h"
+#include "matrix/source/git_twin.h"
 
 namespace kw {
 namespace {

@@ -74,6 +74,9 @@ void Config::add(Value value, const fs::path& relative_to, const std::vector<std
   }
   if (key->type == Key::Type::folder)
     value.text = resolve_folder(value, relative_to, *settings_.host);
+  if (key->type == Key::Type::folders && value.kind == Value::Kind::table) {
+    for (Value& item : value.items) item.text = resolve_folder(item, relative_to, *settings_.host);
+  }
   Settings scratch;
   try {
     key->apply(select.empty() ? settings_ : scratch, value);

@@ -24,6 +24,8 @@ Json shape_of(Key::Type type) {
     case Key::Type::items:
       return {{"type", Json::array({"array", "string", "number", "boolean"})},
               {"items", {{"type", Json::array({"string", "number"})}}}};
+    case Key::Type::folders:
+      return {{"type", "object"}, {"additionalProperties", {{"type", "string"}}}};
     case Key::Type::table:
       break;
   }

@@ -8,6 +8,7 @@
 #include "model/config/key_tables.h"
 #include "model/gpu/label.h"
 #include "model/gpu/toolkit_table.h"
+#include "model/plan/placeholders.h"
 #include "model/python/policy.h"
 #include "model/python/requirement.h"
 
@@ -54,23 +55,16 @@ void set_torch(Settings& settings, const Value& value) {
   settings.torch = none ? std::vector<Version>() : read_axis(value, parse_torch);
 }
 
-std::vector<std::string> requirements(const Value& value) {
-  std::vector<std::string> texts = value.strings();
-  for (const std::string& text : texts) {
-    if (!Requirement::try_parse(text)) {
-      throw Error(format("\"{}\" is not a requirement", text), {},
-                  "write one an item, like [\"numpy>=2\", \"pytest\"]");
-    }
-  }
-  return texts;
-}
-
 void set_gpu_arch(Settings& settings, const Value& value) {
   using enum Settings::GpuArchGroup;
   const std::string words = canonical_key(join(value.words(), " "));
   settings.gpu_arch_group = words == "all" ? all : words == "all-major" ? all_major : none;
   settings.gpu_arch.clear();
   if (settings.gpu_arch_group == none) settings.gpu_arch = parse_gpu_archs(value.strings());
+}
+
+void set_gpu_arch_mode(Settings& settings, const Value& value) {
+  settings.gpu_arch_mode = static_cast<GpuArchMode>(choice_of(value, {"ask", "limit", "force"}));
 }
 
 void set_environment(Settings& settings, const Value& value) {
@@ -167,6 +161,16 @@ std::vector<Key> general_keys() {
       {"gpu-arch", cell, list,
        "GPU architectures, such as 8.0, 9.0a, 10.0+PTX or H100. Default: the toolkit's list",
        set_gpu_arch},
+      {"gpu-arch-mode", cell, text,
+       "ask only tells the project; limit also drops other targets; force also adds missing ones. "
+       "Default: ask",
+       set_gpu_arch_mode},
+      {"torch-toolkit", cell, text,
+       "The toolkit of the torch build to install, such as cu126. Default: the cell's",
+       [](S& s, const Value& v) { s.torch_toolkit = Toolkit::parse(trim(v.string())); }},
+      {"torch-overrides", cell, items,
+       "Requirements that take the place of torch's own pins. The wheel requires them too",
+       set_requirements<&S::torch_overrides>},
       {"torch-index", cell, text,
        "The index to take torch from, also for builds that the tables lack. {toolkit} becomes "
        "cu130",
@@ -176,7 +180,7 @@ std::vector<Key> general_keys() {
        set_switch<&S::allow_unknown_toolkit>},
       {"build-requires", cell, items,
        "Packages to install besides the project's build requirements",
-       [](S& s, const Value& v) { s.build_requires = requirements(v); }},
+       set_requirements<&S::build_requires>},
       {"environment", cell, table, "Variables for the build and the tests", set_environment},
       {"config-settings", cell, table, "Settings for the build backend (PEP 517)",
        [](S& s, const Value& v) { add_config_settings(s, v, ""); }},
@@ -200,7 +204,7 @@ std::vector<Key> general_keys() {
        "Modules to import. Default: the wheel's packages and extension modules",
        set_words<&S::test_import>},
       {"test-requires", cell, items, "Packages to install for test-command",
-       [](S& s, const Value& v) { s.test_requires = requirements(v); }},
+       set_requirements<&S::test_requires>},
       {"test-command", cell, text,
        "A shell command to run with the wheel installed. Takes {project} and {wheel}",
        set_text<&S::test_command>},
@@ -239,14 +243,34 @@ std::vector<Key> general_keys() {
 
 std::vector<Key> make_keys() {
   std::vector<Key> keys;
-  for (const auto part :
-       {general_keys, toolchain_keys, container_keys, overlay_keys, cluster_keys, backend_keys}) {
+  for (const auto part : {general_keys, wheel_keys, toolchain_keys, container_keys, overlay_keys,
+                          cluster_keys, backend_keys}) {
     std::ranges::move(part(), std::back_inserter(keys));
   }
   return keys;
 }
 
 }  // namespace
+
+std::size_t choice_of(const Value& value, const std::vector<std::string>& choices) {
+  const auto found = std::ranges::find(choices, to_lower(trim(value.string())));
+  if (found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
+  throw Error(format("`{}` cannot be \"{}\"", value.key, value.text), {},
+              format("use one of {}", join(choices, ", ")));
+}
+
+std::vector<std::string> requirements_of(const Value& value) {
+  Placeholders ones = placeholders_of({});
+  for (auto& [name, text] : ones) text = "1.0";
+  std::vector<std::string> texts = value.strings();
+  for (const std::string& text : texts) {
+    if (!Requirement::try_parse(fill_in(text, ones))) {
+      throw Error(format("\"{}\" is not a requirement", text), {},
+                  "write one an item, like [\"numpy>=2\", \"pytest\"]");
+    }
+  }
+  return texts;
+}
 
 fs::path Settings::cache_folder() const {
   return cache_dir.empty() ? default_cache_dir() : cache_dir;

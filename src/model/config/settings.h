@@ -16,6 +16,7 @@
 #include "model/config/container_settings.h"
 #include "model/config/overlay_settings.h"
 #include "model/config/toolchain_settings.h"
+#include "model/config/wheel_settings.h"
 #include "model/cpu_arch.h"
 #include "model/document.h"
 #include "model/gpu/gpu_arch.h"
@@ -37,6 +38,9 @@ struct Settings {
   std::vector<GpuArch> gpu_arch;
   // CMake's words for all that a toolkit compiles for. Either takes the place of the list.
   enum class GpuArchGroup { none, all, all_major } gpu_arch_group = GpuArchGroup::none;
+  GpuArchMode gpu_arch_mode = GpuArchMode::ask;
+  std::optional<Toolkit> torch_toolkit;
+  std::vector<std::string> torch_overrides;
   std::string torch_index;
   bool allow_unknown_toolkit = false;
   std::vector<std::string> build_requires;
@@ -70,6 +74,7 @@ struct Settings {
   // 0 for one a core.
   unsigned jobs = 0;
 
+  WheelSettings wheel;
   ToolchainSettings toolchains;
   ContainerSettings container;
   OverlaySettings overlay;
@@ -97,7 +102,8 @@ struct Key {
     run,
   };
   // A list is also split at commas, semicolons and spaces; items are not.
-  enum class Type { on_by_default, off_by_default, text, folder, list, items, table };
+  // Folders are a table of them.
+  enum class Type { on_by_default, off_by_default, text, folder, list, items, table, folders };
 
   std::string name;
   Scope scope;

@@ -32,8 +32,9 @@ void set_gcc(Settings& settings, const Value& value) {
 }
 
 // A name with an optional version. A channel or a URL would lead past conda-channel.
-void set_toolkit_packages(Settings& settings, const Value& value) {
-  settings.toolchains.toolkit_packages.clear();
+template <std::vector<std::string> ToolchainSettings::* Packages>
+void set_conda_packages(Settings& settings, const Value& value) {
+  (settings.toolchains.*Packages).clear();
   for (const std::string& text : value.strings()) {
     const std::string spec = to_lower(trim(text));
     const bool has_version = spec.find_first_of("=<>") != std::string::npos;
@@ -44,7 +45,7 @@ void set_toolkit_packages(Settings& settings, const Value& value) {
         throw Error(format("\"{}\" is not a package of conda-forge", text), {},
                     "write one an item, like [\"libcublas-dev\", \"nccl>=2.27\"]");
       }
-      settings.toolchains.toolkit_packages.push_back(word);
+      (settings.toolchains.*Packages).push_back(word);
     }
   }
 }
@@ -63,6 +64,16 @@ void set_mirror(Settings& settings, const Value& value) {
                 "begin it with https://, http:// or file:///, and write a space as %20");
   }
   settings.toolchains.*Mirror = url;
+}
+
+void set_fetch_content(Settings& settings, const Value& value) {
+  for (const Value& item : value.table()) {
+    if (item.key.empty() || matches_glob("*[!a-z0-9_.+-]*", to_lower(item.key))) {
+      throw Error(format("\"{}\" is not a name of FetchContent's", item.key), {},
+                  "use the first argument of its FetchContent_Declare");
+    }
+    settings.toolchains.fetch_content[to_lower(item.key)] = item.string();
+  }
 }
 
 void set_nvcc_threads(Settings& settings, const Value& value) {
@@ -88,7 +99,10 @@ std::vector<Key> toolchain_keys() {
       {"gcc", cell, text, "Build with this GCC of conda-forge, such as 13", set_gcc},
       {"toolkit-packages", cell, items,
        "More packages of conda-forge for a provided toolkit, such as libcufft-dev",
-       set_toolkit_packages},
+       set_conda_packages<&T::toolkit_packages>},
+      {"native-requires", cell, items,
+       "Libraries of conda-forge that the build needs, such as libhwloc or rdma-core",
+       set_conda_packages<&T::native_requires>},
       {"cmake-args", cell, items, "Arguments for CMake, put before those of CMAKE_ARGS",
        set_strings<own, &T::cmake_args>},
       {"profile", cell, off_by_default, "Keep traces of CMake and of ninja beside the wheel",
@@ -105,6 +119,8 @@ std::vector<Key> toolchain_keys() {
        set_mirror<&T::github_mirror>},
       {"yum-mirror", run, text, "The URL of a mirror of a container image's yum repositories",
        set_mirror<&T::yum_mirror>},
+      {"fetch-content", run, folders,
+       "Local trees to use in the place of what CMake's FetchContent downloads", set_fetch_content},
       {"build-dir", run, folder, "Keep each cell's CMake or Meson build folder here between runs",
        set_text<own, &T::build_dir>},
       {"nvcc-threads", run, text, "Steps of one nvcc compile at a time. Default: as jobs allows",

@@ -1,6 +1,7 @@
 // The settings for where toolchains and packages come from, and for what CMake is given.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct ToolchainSettings {
   // Empty to let kernelwheel choose.
   std::string gcc;
   std::vector<std::string> toolkit_packages;
+  std::vector<std::string> native_requires;
   fs::path from_record;
 
   // The mirrors are URLs without a final slash, and empty for the official source.
@@ -26,6 +28,8 @@ struct ToolchainSettings {
   std::string yum_mirror;
 
   std::vector<std::string> cmake_args;
+  // By the name in lower case.
+  std::map<std::string, fs::path> fetch_content;
   fs::path build_dir;
   bool profile = false;
   // 0 leaves it to the scheduler.

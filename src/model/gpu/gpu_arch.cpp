@@ -76,4 +76,16 @@ std::string GpuArch::name() const {
   return format("sm_{}{}", number, std::string(suffix != 0 ? 1 : 0, suffix));
 }
 
+std::string GpuArch::for_cmake() const {
+  return family != Family::nvidia ? name() : name().substr(3) + (ptx ? "" : "-real");
+}
+
+std::vector<std::string> GpuArch::options() const {
+  if (family != Family::nvidia) return {"--offload-arch=" + name()};
+  const std::string digits = name().substr(3);
+  std::vector<std::string> words = {format("-gencode=arch=compute_{0},code=sm_{0}", digits)};
+  if (ptx) words.push_back(format("-gencode=arch=compute_{0},code=compute_{0}", digits));
+  return words;
+}
+
 }  // namespace kw

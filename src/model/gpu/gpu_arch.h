@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/gpu/toolkit.h"
 
@@ -38,8 +39,15 @@ struct GpuArch {
   std::string str() const;
   // As compilers spell it: "sm_90a", "gfx90a", "mp_31".
   std::string name() const;
+  // As CMake spells it: "90-real" for the cubin alone, "90" with PTX.
+  std::string for_cmake() const;
+  // The compiler's options for it.
+  std::vector<std::string> options() const;
 
   auto operator<=>(const GpuArch&) const = default;
 };
+
+// What becomes of a compile whose targets are not those of the cell.
+enum class GpuArchMode { ask, limit, force };
 
 }  // namespace kw

@@ -9,6 +9,14 @@
 
 namespace kw {
 
+// A wheel that another cell has built.
+struct SharedWheel {
+  std::string cell;
+  std::string label;
+  std::string file;
+  std::string sha256;
+};
+
 struct Cell {
   PythonVersion python;
   std::optional<Version> torch;
@@ -27,6 +35,11 @@ struct Cell {
   bool any_torch = false;
   // The cells that are not built, as this one's wheel serves them. It is tested in each.
   std::vector<Cell> also_serves;
+  // What it takes instead of building, once that has turned out to serve it.
+  std::optional<SharedWheel> shared;
+
+  // Only its axes. Throws unless it is a cell's name.
+  static Cell named(const std::string& name);
 
   // "cp312-torch2.11.0-cu130-x86_64".
   std::string name() const;

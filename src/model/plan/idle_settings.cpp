@@ -25,18 +25,19 @@ constexpr Need key_needs[] = {
      }},
     {"container-* yum-mirror", "container", "no cell that gets it is built in a container",
      [](const Cell& cell, const Project&) { return cell.settings.container.is_wanted(); }},
-    {"build-requires test-requires torch-index", "", "nothing is installed with --env",
+    {"build-requires test-requires torch-index torch-toolkit", "",
+     "nothing is installed with --env",
      [](const Cell& cell, const Project&) { return cell.environment.empty(); }},
-    {"torch-index", "torch", "no cell that gets it has torch",
+    {"torch-* pin-torch", "torch", "no cell that gets it has torch",
      [](const Cell& cell, const Project&) { return cell.torch.has_value(); }},
-    {"gpu-arch", "toolkit", "no cell that gets it has a GPU toolkit",
+    {"gpu-arch*", "toolkit", "no cell that gets it has a GPU toolkit",
      [](const Cell& cell, const Project&) { return cell.toolkit.vendor.is_gpu(); }},
     {"toolkit-packages", "toolkit provide", "no cell that gets it can have a provided CUDA",
      [](const Cell& cell, const Project&) {
        return cell.toolkit.vendor.is_cuda() &&
               cell.settings.toolchains.provide != ToolchainSettings::Provide::never;
      }},
-    {"include-libraries", "repair", "repair is off",
+    {"include-libraries strip", "repair", "repair is off",
      [](const Cell& cell, const Project&) { return cell.settings.repair; }},
     {"cache-size", "cache", "the compile cache is off",
      [](const Cell& cell, const Project&) { return cell.settings.cache; }},

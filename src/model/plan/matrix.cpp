@@ -50,10 +50,7 @@ Version default_torch(const Toolkit& toolkit, const std::vector<PythonVersion>& 
                                [&](const auto& python) {
                                  return std::ranges::count(release.pythons, python) > 0;
                                }) &&
-           std::ranges::all_of(project.build_requires, [&](const Requirement& requirement) {
-             return requirement.name != "torch" || !requirement.marker.empty() ||
-                    requirement.specifiers.contains(release.version);
-           });
+           project.requirement_against(release.version) == nullptr;
   };
   const auto& releases = torch_releases();
   auto found = std::find_if(releases.rbegin(), releases.rend(), [&](const TorchRelease& release) {
@@ -77,7 +74,9 @@ std::vector<Cell> span_axes(const Settings& settings, const Project& project, co
     if (settings.torch) {
       torches.assign(settings.torch->begin(), settings.torch->end());
     } else if (uses_torch(project, settings)) {
-      torches = {default_torch(toolkit, pythons, project)};
+      const Toolkit asked = settings.torch_toolkit.value_or(toolkit);
+      const Toolkit built_with = asked.same_major(toolkit) ? asked : toolkit;
+      torches = {default_torch(built_with, pythons, project)};
       notes.push_back(format("no torch is named: using {} for {}", *torches[0], toolkit.title()));
     }
     if (torches.empty()) torches.emplace_back();

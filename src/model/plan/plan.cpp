@@ -10,6 +10,7 @@
 #include "model/gpu/toolkit_table.h"
 #include "model/gpu/torch_table.h"
 #include "model/plan/idle_settings.h"
+#include "model/plan/placeholders.h"
 #include "model/plan/shared_wheels.h"
 #include "model/python/policy.h"
 
@@ -60,8 +61,13 @@ void require_known_platform(const Cell& cell) {
 // Sets the cell's torch index, unless torch has no such build.
 std::optional<Obstacle> choose_torch_index(Cell& cell) {
   if (!cell.torch || !cell.environment.empty()) return std::nullopt;
+  const Toolkit built_with = cell.settings.torch_toolkit.value_or(cell.toolkit);
+  if (!builds_for_torch(cell.toolkit, built_with)) {
+    throw cannot_build(cell, format("torch-toolkit is {}, of another major version", built_with),
+                       "set it in an override, for the cells of that major version");
+  }
   if (!cell.settings.torch_index.empty()) {
-    cell.torch_index = replace_all(cell.settings.torch_index, "{toolkit}", cell.toolkit.label());
+    cell.torch_index = replace_all(cell.settings.torch_index, "{toolkit}", built_with.label());
     return std::nullopt;
   }
   const TorchRelease* release = find_torch_release(*cell.torch);
@@ -82,15 +88,20 @@ std::optional<Obstacle> choose_torch_index(Cell& cell) {
                     "set torch-index to the vendor's index, or build with --env"};
   }
   const Toolkit& on_pypi = release->on_pypi.at(cell.cpu);
-  if (!release->indexes.contains(cell.toolkit)) {
-    return Obstacle{format("torch {} has no {} build", *cell.torch, cell.toolkit.title()),
-                    format("use --cuda {}, set torch-index to an index that has one",
-                           release->on_pypi.at(CpuArch::x86_64).version())};
+  if (!release->indexes.contains(built_with)) {
+    std::string pairing;
+    for (const auto& [toolkit, index] : release->indexes) {
+      if (toolkit.same_major(cell.toolkit))
+        pairing = format("set torch-toolkit to {}, ", toolkit.label());
+    }
+    return Obstacle{format("torch {} has no {} build", *cell.torch, built_with.title()),
+                    format("use --cuda {}, {}set torch-index to an index that has one",
+                           release->on_pypi.at(CpuArch::x86_64).version(), pairing)};
   }
   if (cell.toolkit.vendor->name == "rocm" && cell.cpu != CpuArch::x86_64) {
     return Obstacle{"torch has ROCm builds for x86_64 only", "use --cpu-arch x86_64"};
   }
-  if (cell.toolkit != on_pypi) cell.torch_index = release->indexes.at(cell.toolkit);
+  if (built_with != on_pypi) cell.torch_index = release->indexes.at(built_with);
   return std::nullopt;
 }
 
@@ -99,14 +110,14 @@ std::optional<Obstacle> project_obstacle(const Cell& cell, const Project& projec
     return Obstacle{format("the project requires Python {}", project.requires_python),
                     "use such a Python"};
   }
-  for (const Requirement& requirement : project.build_requires) {
-    if (cell.torch && requirement.name == "torch" && requirement.marker.empty() &&
-        cell.environment.empty() && !contains(requirement.str(), "+") &&
-        !requirement.specifiers.contains(*cell.torch)) {
-      return Obstacle{format("the project's build requires {}, but the cell has torch {}",
-                             requirement, *cell.torch),
-                      "use such a torch"};
-    }
+  if (const Requirement* against = cell.torch && cell.environment.empty()
+                                       ? project.requirement_against(*cell.torch)
+                                       : nullptr) {
+    const bool is_for_build =
+        std::ranges::count(project.build_requires, against->str(), &Requirement::str) > 0;
+    return Obstacle{format("the project{} requires {}, but the cell has torch {}",
+                           is_for_build ? "'s build" : "", *against, *cell.torch),
+                    "use such a torch"};
   }
   for (const Extension& extension : cell.settings.backend.extensions()) {
     if (!extension.is_built_for(cell.toolkit.vendor)) continue;
@@ -164,6 +175,29 @@ bool is_covered(const Cell& cell, const std::vector<Cell>& cells) {
   return has(&Cell::python) && has(&Cell::torch) && has(&Cell::toolkit) && has(&Cell::cpu);
 }
 
+// `release` takes two wheels of one name only if they are of different variants.
+void add_label_clashes(Plan& plan, const Project& project) {
+  std::map<std::tuple<std::string, PythonVersion, CpuArch>, std::vector<const Cell*>> alike;
+  for (const Cell& cell : plan.cells) alike[{cell.label, cell.python, cell.cpu}].push_back(&cell);
+  std::set<std::string> told;
+  for (const auto& [name, cells] : alike) {
+    std::map<std::string, const Cell*> by_variant;
+    for (const Cell* cell : cells) {
+      const auto [first, is_new] = by_variant.emplace(cell->variant(), cell);
+      if (is_new || !told.insert(cell->variant()).second) continue;
+      plan.warnings.push_back(format(
+          "{} and {} would give wheels of one name, which cannot both be released; build one patch "
+          "release of torch {}, or give the other a label in an override",
+          first->second->name(), cell->name(), cell->torch.value_or(Version()).series()));
+    }
+    if (by_variant.size() > 1 && !project.uses_own_backend() &&
+        told.insert("+" + cells[0]->label).second) {
+      plan.notes.push_back(format("{} and {} have one label, so their wheels may have one name",
+                                  cells.front()->name(), cells.back()->name()));
+    }
+  }
+}
+
 void keep_only(Plan& plan, const std::vector<std::string>& only) {
   std::vector<std::string> names = collect(plan.cells, &Cell::name);
   for (const Cell& cell : plan.cells)
@@ -189,6 +223,11 @@ void keep_only(Plan& plan, const std::vector<std::string>& only) {
 
 }  // namespace
 
+std::string torch_index_of(Cell cell) {
+  choose_torch_index(cell);
+  return cell.torch_index;
+}
+
 Plan make_plan(const Config& config, const Project& project, const HostFacts& host,
                const std::vector<std::string>& only) {
   Plan plan;
@@ -201,6 +240,9 @@ Plan make_plan(const Config& config, const Project& project, const HostFacts& ho
     }
     facts_of(cell);  // Refuses a toolkit that the tables don't know.
     require_known_platform(cell);
+    for (const auto* texts : {&cell.settings.build_requires, &cell.settings.test_requires,
+                              &cell.settings.torch_overrides, &cell.settings.wheel.add_requires})
+      fill_in_requirements(*texts, cell);  // Refuses those that do not suit the cell.
     auto obstacle = choose_torch_index(cell);
     if (!obstacle) obstacle = project_obstacle(cell, project);
     if (obstacle) {
@@ -223,6 +265,7 @@ Plan make_plan(const Config& config, const Project& project, const HostFacts& ho
   add_idle_settings(config, project, plan);
   if (project.uses_own_backend()) collapse_cells(plan, config);
   if (!only.empty()) keep_only(plan, only);
+  add_label_clashes(plan, project);
   return plan;
 }
 

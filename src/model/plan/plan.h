@@ -22,6 +22,9 @@ struct Plan {
   std::vector<std::string> warnings;
 };
 
+// By the settings and the tables; empty for the default index.
+std::string torch_index_of(Cell cell);
+
 // A pair that does not exist, such as a torch and a toolkit, is left out. But a version or an
 // architecture that was named and is built nowhere is an error. For `only`, see cell_selector.h.
 Plan make_plan(const Config& config, const Project& project, const HostFacts& host,

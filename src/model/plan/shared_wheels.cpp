@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "model/config/extension.h"
 #include "model/gpu/label.h"
+#include "model/plan/placeholders.h"
 
 namespace kw {
 namespace {
@@ -34,7 +35,7 @@ WheelRecipe recipe_of(const Cell& cell, const Config& config) {
                      .toolkit = cell.toolkit,
                      .cpu = cell.cpu,
                      .archs = cell.gpu_archs,
-                     .settings = config.describe(cell.name())};
+                     .settings = config.describe(cell.name()) + filled_settings(cell)};
   for (const Extension& extension : cell.settings.backend.extensions())
     recipe.options.push_back(extension.options_for({cell.toolkit.vendor, cell.torch}));
   return recipe;

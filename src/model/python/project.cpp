@@ -64,6 +64,17 @@ bool finds_torch(const fs::path& lists) {
 
 }  // namespace
 
+const Requirement* Project::requirement_against(const Version& torch) const {
+  for (const auto* list : {&build_requires, &dependencies}) {
+    for (const Requirement& requirement : *list) {
+      if (requirement.name == "torch" && requirement.marker.empty() &&
+          !contains(requirement.str(), "+") && !requirement.specifiers.contains(torch))
+        return &requirement;
+    }
+  }
+  return nullptr;
+}
+
 Project Project::load(const fs::path& folder) {
   Project project{.folder = folder};
   if (is_file(folder / "pyproject.toml")) {
@@ -73,6 +84,13 @@ Project Project::load(const fs::path& folder) {
     if (const Value* python = metadata != nullptr ? metadata->find("requires-python") : nullptr) {
       project.requires_python = Specifiers::try_parse(python->string()).value_or(Specifiers());
     }
+    // The backend judges the list.
+    if (const Value* list = metadata != nullptr ? metadata->find("dependencies") : nullptr) {
+      for (const Value& item : list->items) {
+        if (const auto requirement = Requirement::try_parse(item.text))
+          project.dependencies.push_back(*requirement);
+      }
+    }
   } else if (!is_file(folder / "setup.py")) {
     throw Error::usage(format("{} is not a Python project", folder),
                        "it has no pyproject.toml and no setup.py",
@@ -81,6 +99,11 @@ Project Project::load(const fs::path& folder) {
   project.uses_torch =
       std::ranges::count(project.build_requires, "torch", &Requirement::name) > 0 ||
       imports_torch(folder / "setup.py") || finds_torch(folder / "CMakeLists.txt");
+  for (const char* name :
+       {"pyproject.toml", "setup.py", "setup.cfg", "CMakeLists.txt", "meson.build"}) {
+    for (const std::string& line : split_lines(try_read_file(folder / name).value_or("")))
+      project.scripts += to_lower(line.substr(0, line.find('#'))) + "\n";
+  }
   return project;
 }
 

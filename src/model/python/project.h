@@ -19,6 +19,10 @@ struct Project {
   Specifiers requires_python;
   // Whether it asks for torch to build, or its setup.py or CMakeLists.txt uses it.
   bool uses_torch = false;
+  // What pyproject.toml says that its wheel requires.
+  std::vector<Requirement> dependencies;
+  // Its build scripts' code, in lower case, for guesses that only change the order of work.
+  std::string scripts;
 
   // Its build requirement on kernelwheel, which this program meets. It is not in build_requires.
   std::optional<Requirement> own_requirement;
@@ -26,6 +30,9 @@ struct Project {
   fs::path config_file;
 
   bool uses_own_backend() const { return backend == "kernelwheel.backend"; }
+
+  // The first of its requirements that refuses that torch; nullptr if none does.
+  const Requirement* requirement_against(const Version& torch) const;
 
   static Project load(const fs::path& folder);
 };

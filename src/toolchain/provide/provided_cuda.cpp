@@ -46,15 +46,10 @@ Provided provide_cuda(const ToolchainStore& store, const Toolkit& toolkit, bool 
       conda_specs(table.at("packages"), own_cpu_arch(), {{"version", toolkit.version()}});
   if (for_torch) std::ranges::copy(table.at("torch").strings(), std::back_inserter(specs));
   std::ranges::copy(more_packages, std::back_inserter(specs));
-  const auto adapt = [](const fs::path& prefix, const Log&) {
-    // nvcc needs these to run. But a build that is given -L for CUDA must link its compiler's own.
-    for (const char* name : {"libstdc++.so", "libgcc_s.so", "libgomp.so", "libatomic.so"})
-      remove_tree(prefix / "lib" / name);
-  };
   return store.provide({.role = "cuda",
                         .title = toolkit.title(),
                         .specs = specs,
-                        .adapt = adapt,
+                        .adapt = hide_compiler_runtime,
                         .adaptation = "cuda 1"});
 }
 

@@ -129,6 +129,11 @@ Provided ToolchainStore::provide(const ProvideRequest& request) const {
   return part;
 }
 
+void hide_compiler_runtime(const fs::path& prefix, const Log& /*log*/) {
+  for (const char* name : {"libstdc++.so", "libgcc_s.so", "libgomp.so", "libatomic.so"})
+    remove_tree(prefix / "lib" / name);
+}
+
 void run_logged(const Log& log, const std::vector<std::string>& argv) {
   Variables variables;
   variables.set("PATH", "/usr/bin:/bin");
@@ -148,13 +153,7 @@ std::vector<fs::path> stored_toolchains(const fs::path& cache_dir) {
 void remove_toolchain(const fs::path& part) {
   const auto held = FileLock::try_acquire(part.parent_path() / "lock");
   if (!held) throw Error("a toolchain is being installed");
-  // Each step leaves a part that is either whole or known not to be.
-  const fs::path doomed = part.parent_path() / "removed";
-  if (part != doomed) {
-    remove_tree(doomed);
-    fs::rename(part, doomed);
-  }
-  remove_tree(doomed);
+  remove_whole(part);
 }
 
 }  // namespace kw

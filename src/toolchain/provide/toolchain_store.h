@@ -22,7 +22,7 @@ namespace kw {
 
 // A part of a toolchain, as it lies in the store.
 struct Provided {
-  // "cuda", "gcc", "python", "qemu" or "cuda-target".
+  // "cuda", "gcc", "python", "qemu", "cuda-target" or "native".
   std::string role;
   fs::path prefix;
   std::vector<CondaPackage> packages;
@@ -67,6 +67,10 @@ class ToolchainStore {
   CondaSource source_;
   ToolchainPins pins_;
 };
+
+// An adaptation. A part's programs need conda's C++ runtime, but a build that is given -L for the
+// part must link its compiler's own.
+void hide_compiler_runtime(const fs::path& prefix, const Log& log);
 
 // Runs a step of an adaptation, and throws with its output if it fails.
 void run_logged(const Log& log, const std::vector<std::string>& argv);

@@ -1,5 +1,6 @@
 #include "toolchain/python/environment.h"
 
+#include <algorithm>
 #include <exception>
 
 #include "base/error.h"
@@ -13,6 +14,7 @@ namespace kw {
 namespace {
 
 constexpr const char* constraints_name = "kernelwheel-constraints.txt";
+constexpr const char* overrides_name = "kernelwheel-overrides.txt";
 
 std::string digest_of(const std::vector<std::string>& lines) {
   return sha256(join(lines, "\n")).hex();
@@ -26,12 +28,15 @@ Interpreter probe_environment(const fs::path& folder, const Uv& uv) {
 
 Environment::Environment(EnvironmentRequest request, const Uv& uv)
     : request_(std::move(request)), uv_(uv), state_file_(request_.folder / "kernelwheel-state") {
+  std::ranges::copy(request_.overrides, std::back_inserter(request_.requirements));
   request_digest_ = digest_of(
       {"format 1", request_.folder, file_identity(request_.base.base_executable),
        request_.torch ? request_.torch->str() : "", hide_credentials(request_.torch_index),
        uv.describe_indexes(), join(request_.requirements, "\n")});
   if (!request_.constraints.empty())
     request_digest_ = digest_of({request_digest_, join(request_.constraints, "\n")});
+  if (!request_.overrides.empty())
+    request_digest_ = digest_of({request_digest_, "overrides", join(request_.overrides, "\n")});
   const std::vector<std::string> state = split_lines(try_read_file(state_file_).value_or(""));
   if (state.size() == 3 && state[0] == request_digest_ &&
       is_executable(request_.folder / "bin/python")) {
@@ -48,13 +53,17 @@ void Environment::make() {
   uv_.make_environment(request_.base.base_executable, request_.folder);
   interpreter_ = probe_environment(request_.folder, uv_);
   write_file(request_.folder / constraints_name, join(request_.constraints, "\n"));
+  write_file(request_.folder / overrides_name, join(request_.overrides, "\n"));
   if (request_.torch) {
     // torch goes in alone, so that PyTorch's index cannot supply the project's requirements.
     const std::string pin = format("torch=={}", *request_.torch);
     try {
       if (!request_.torch_index.empty())
         uv_.install_from(request_.folder, pin, request_.torch_index);
-      uv_.install(request_.folder, constrained({pin}), request_.torch_index);
+      // That index may lack what overrides torch's pins, which then follows from the usual ones.
+      const bool is_plain = !request_.torch_index.empty() && !request_.overrides.empty();
+      uv_.install(request_.folder, is_plain ? std::vector{pin} : constrained({pin}),
+                  request_.torch_index);
     } catch (const Error& error) {
       const std::string index =
           request_.torch_index.empty() ? uv_.default_index() : request_.torch_index;
@@ -96,6 +105,8 @@ void Environment::install_around_torch(std::vector<std::string> arguments) const
 std::vector<std::string> Environment::constrained(std::vector<std::string> arguments) const {
   if (!request_.constraints.empty())
     arguments.insert(arguments.end(), {"--constraints", request_.folder / constraints_name});
+  if (!request_.overrides.empty())
+    arguments.insert(arguments.end(), {"--overrides", request_.folder / overrides_name});
   return arguments;
 }
 

@@ -23,6 +23,8 @@ struct EnvironmentRequest {
   std::vector<std::string> requirements;
   // Versions that any package must have, if it is installed: "setuptools==80.9.0".
   std::vector<std::string> constraints;
+  // Are installed, whatever other packages ask of those.
+  std::vector<std::string> overrides;
   // The interpreter is one of another CPU.
   bool is_emulated = false;
 };

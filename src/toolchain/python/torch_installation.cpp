@@ -61,16 +61,19 @@ std::optional<TorchInstallation> find_torch(const InstalledPackages& packages) {
 }
 
 std::vector<Error> find_torch_faults(const TorchInstallation& torch,
-                                     const InstalledPackages& packages,
-                                     const MarkerValues& markers) {
+                                     const InstalledPackages& packages, const MarkerValues& markers,
+                                     const std::vector<Requirement>& overrides) {
   std::vector<Error> faults;
-  std::vector<Requirement> pins;
+  std::vector<Requirement> pins = overrides;
+  std::erase_if(pins, [&](const Requirement& pin) { return !pin.applies(markers); });
   collect_pins(packages.at("torch"), packages, markers, pins);
   for (const Requirement& pin : pins) {
     const std::string wanted = pin.name + pin.specifiers.str();
     const auto found = packages.find(pin.name);
     if (found == packages.end() || !pin.specifiers.contains(found->second.version)) {
-      faults.emplace_back(format("torch {} needs {}", torch.version, wanted),
+      const bool is_override = std::ranges::count(overrides, pin.name, &Requirement::name) > 0;
+      faults.emplace_back(is_override ? format("torch-overrides asks for {}", wanted)
+                                      : format("torch {} needs {}", torch.version, wanted),
                           found == packages.end()
                               ? "it is not installed"
                               : format("{} is installed", found->second.version),
@@ -98,15 +101,23 @@ std::vector<Error> find_torch_faults(const TorchInstallation& torch,
   return faults;
 }
 
-void require_sound_torch(const TorchInstallation& torch, const InstalledPackages& packages,
-                         const MarkerValues& markers, const Toolkit& toolkit) {
+std::vector<Requirement> unmet_torch_pins(const InstalledPackages& packages,
+                                          const MarkerValues& markers) {
+  std::vector<Requirement> pins = packages.at("torch").requirements();
+  std::erase_if(pins, [&](const Requirement& pin) { return !pin.applies(markers); });
+  collect_pins(packages.at("torch"), packages, markers, pins);
+  std::erase_if(pins, [&](const Requirement& pin) {
+    return !packages.contains(pin.name) || pin.specifiers.contains(packages.at(pin.name).version);
+  });
+  return pins;
+}
+
+void require_torch_for(const Toolkit& toolkit, const TorchInstallation& torch) {
   if (!builds_for_torch(toolkit, torch.toolkit)) {
     throw Error(format("the toolkit is {}, but torch {} is built for {}", toolkit.title(),
                        torch.version, torch.toolkit.title()),
                 {}, "use a toolkit of torch's major version, or check torch-index");
   }
-  const std::vector<Error> faults = find_torch_faults(torch, packages, markers);
-  if (!faults.empty()) throw Error(faults.front());
 }
 
 }  // namespace kw

@@ -21,13 +21,17 @@ struct TorchInstallation {
 std::optional<TorchInstallation> find_torch(const InstalledPackages& packages);
 
 // Every NVIDIA package that torch pins is there at that version, cuSPARSELt lies where torch
-// looks, and no package belongs to another CUDA major. Empty when all of that holds.
+// looks, and no package belongs to another CUDA major. Empty when all of that holds. `overrides`
+// take the place of torch's pins.
 std::vector<Error> find_torch_faults(const TorchInstallation& torch,
-                                     const InstalledPackages& packages,
-                                     const MarkerValues& markers);
+                                     const InstalledPackages& packages, const MarkerValues& markers,
+                                     const std::vector<Requirement>& overrides = {});
 
-// Throws the first of those faults, or that `toolkit` cannot build for this torch.
-void require_sound_torch(const TorchInstallation& torch, const InstalledPackages& packages,
-                         const MarkerValues& markers, const Toolkit& toolkit);
+// Those of torch's pins that the installed packages do not meet.
+std::vector<Requirement> unmet_torch_pins(const InstalledPackages& packages,
+                                          const MarkerValues& markers);
+
+// Throws unless `toolkit` can build for this torch.
+void require_torch_for(const Toolkit& toolkit, const TorchInstallation& torch);
 
 }  // namespace kw

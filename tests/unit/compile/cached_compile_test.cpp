@@ -13,6 +13,9 @@ class ThrowingDriver final : public Driver {
  public:
   explicit ThrowingDriver(void (*planning)()) : planning_(planning) {}
 
+  GpuTargets targets(const std::vector<std::string>&, const Variables&) const override {
+    return {};
+  }
   Invocation parse(const std::vector<std::string>& arguments, const Variables&) const override {
     return parse_host_options(arguments);
   }

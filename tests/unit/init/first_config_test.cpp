@@ -58,5 +58,37 @@ TEST_F(Init, ACMakeProject) {
   EXPECT_FALSE(settings.torch);
 }
 
+TEST_F(Init, ItLimitsStripsAndPins) {
+  const Settings settings =
+      draft({{"setup.py",
+              "import torch\nCUDAExtension(['-gencode=arch=compute_90,code=sm_90', "
+              "'-gencode=arch=compute_90,code=compute_90'])"}});
+  EXPECT_EQ(settings.gpu_arch_mode, GpuArchMode::limit);
+  EXPECT_TRUE(settings.wheel.strip && settings.wheel.pin_torch);
+  EXPECT_EQ(join(settings.gpu_arch, " "), "9.0+PTX");
+}
+
+TEST_F(Init, ABranchForAnotherCpuNamesNoArchitecture) {
+  const std::string own = cpu_arch_name(own_cpu_arch());
+  const std::string other = own == "x86_64" ? "aarch64" : "x86_64";
+  const Settings settings = draft(
+      {{"k.cu", ""},
+       {"CMakeLists.txt",
+        format(
+            "if (CPU STREQUAL \"{0}\")\n if(A)\n endif()\n code=sm_110a\nelse()\n "
+            "code=sm_80\nendif()\n"
+            "if(NOT CPU MATCHES {0})\n code=sm_86\nelseif(B)\n code=sm_121a\nendif()\ncode=sm_90",
+            other)},
+       {"setup.py", format("if cpu == '{}':\n  if a:\n    pass\n  else:\n    'code=sm_89'\nelse:\n "
+                           " 'code=sm_87'\n'code=sm_100'",
+                           own)}});
+  EXPECT_EQ(join(settings.gpu_arch, " "), "8.0 8.6 8.9 9.0 10.0");
+}
+
+TEST_F(Init, MusaSourcesLeaveTheToolkitToTheMachine) {
+  EXPECT_TRUE(draft({{"setup.py", ""}, {"csrc/k.mu", ""}}).toolkit.empty());
+  EXPECT_HAS(text, "# toolkit = [\"musa-");
+}
+
 }  // namespace
 }  // namespace kw

@@ -49,7 +49,7 @@ class ContainerExecutor final : public Executor {
       }
     }
     const fs::path lock = builder_lock(run.cache_dir());
-    if (run.order.settings().container.reset) {
+    if (run.order.settings().container.reset && run.is_first_round) {
       const FileLock alone = FileLock::acquire_telling(
           lock, [] { print(Stream::err, "waiting for the other runs that use the builder\n"); });
       reset();
@@ -119,9 +119,10 @@ class ContainerExecutor final : public Executor {
     const std::lock_guard lock(mutex_);
     if (!images_.contains(key)) {
       try {
-        images_[key] = prepare_builder(
-            {engine, cell, folders_.builder, folders_.sessions, cell.settings.container.reset, log,
-             [&](const std::string& line) { progress.say(cell.name(), line); }});
+        images_[key] =
+            prepare_builder({engine, cell, folders_.builder, folders_.sessions,
+                             cell.settings.container.reset && run_.is_first_round, log,
+                             [&](const std::string& line) { progress.say(cell.name(), line); }});
       } catch (const Error& error) {
         images_[key] = error.within("its image cannot be made");
       }

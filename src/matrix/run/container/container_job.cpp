@@ -73,7 +73,7 @@ class ContainerJob {
   }
 
   void mount_programs() {
-    Host host = configured_host(cell_.settings);
+    Host host = configured_host(cell_);
     for (const auto& [name, value] : mirror_variables(cell_)) host.set(name, value);
     const fs::path uv = uv_for_container(request_.image.cpu, folders_.builder, host, log_);
     for (const auto& [name, program] : {std::pair("kernelwheel", own_executable()), {"uv", uv}}) {
@@ -94,6 +94,11 @@ class ContainerJob {
     }
     const fs::path record = real(settings.toolchains.from_record);
     if (fs::exists(record)) mounts.push_back({record, record});
+
+    if (cell_.shared) {
+      const fs::path folder = real(settings.out) / cell_.shared->cell;
+      mounts.push_back({folder, folder});
+    }
 
     if (const auto team = cc::team_settings(run_.order.host()); team && has_reachable_folder(*team))
       mounts.push_back({team->folder, team->folder, !team->read_only});
@@ -129,24 +134,6 @@ class ContainerJob {
     pass_variables(cell_, container_, request_);
     variables.set("KERNELWHEEL_CONTAINER_IMAGE", request_.image.digest);
     variables.set("KERNELWHEEL_CONTAINER_CPU", cpu_arch_name(request_.image.cpu));
-    warn_of_variables_left_out();
-  }
-
-  void warn_of_variables_left_out() const {
-    for (const auto& [name, value] : run_.order.host()) {
-      // A container has its own paths.
-      if (name.ends_with("PATH") || name.ends_with("HOME") || request_.variables.get(name) ||
-          std::ranges::count(request_.image.variables, name) > 0)
-        continue;
-      for (const auto& [key, text] : cell_.settings.environment) {
-        if (!matches_glob(format("*${}[!A-Za-z0-9_]*", name), replace_all(text, "${", "$") + " "))
-          continue;
-        progress_.say(cell_.name(),
-                      format("warning: {} uses ${}, which is empty in the container unless "
-                             "container-variables names it",
-                             key, name));
-      }
-    }
   }
 
   void write_order() {

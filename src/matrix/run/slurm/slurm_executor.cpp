@@ -42,16 +42,16 @@ FileLock wait_for_other_run(const fs::path& file) {
       file, [] { print(Stream::err, "waiting for another run with the same output folder\n"); });
 }
 
-// Removes the folders of earlier runs' arrays, and returns the highest number that they had. Their
-// jobs may still be dying, so no number is used again.
-std::uint64_t remove_earlier_arrays(const fs::path& folder) {
+// The highest number that an earlier array had. Their jobs may still be dying, so no number is used
+// again.
+std::uint64_t last_array(const fs::path& folder, bool removes_them) {
   std::uint64_t highest = 0;
   for (const fs::path& path : list_folder(folder)) {
     const auto number = parse_number(path.filename().native());
     if (!number) continue;
     highest = std::max(highest, *number);
     std::error_code ignored;
-    fs::remove_all(path, ignored);
+    if (removes_them) fs::remove_all(path, ignored);
   }
   return highest;
 }
@@ -83,7 +83,7 @@ class SlurmExecutor final : public Executor {
         lock_(wait_for_other_run(folder_ / "lock")),
         slurm_("kernelwheel-" + sha256(fs::canonical(folder_).native()).hex().substr(0, 12), lock_,
                run.order.host()),
-        arrays_(remove_earlier_arrays(folder_)) {
+        arrays_(last_array(folder_, run.is_first_round)) {
     const unsigned compiles = settings_.jobs > 0 ? std::min(settings_.jobs, cpus()) : cpus();
     run.order.changed({{.text = std::to_string(compiles), .key = "jobs"}}, {"executor", "TMPDIR"})
         .add_to(variables_);

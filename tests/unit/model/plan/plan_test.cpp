@@ -155,5 +155,37 @@ TEST_F(PlanTest, AnEnvironmentFixesPythonAndTorch) {
   EXPECT_TRUE(refused("torch = '2.9.1'", {"CUDA 13.0", "built for CUDA 12.8"}));
 }
 
+TEST_F(PlanTest, AProjectsOwnTorchPinChoosesAndRefuses) {
+  project.uses_torch = true;
+  project.dependencies = {Requirement::try_parse("torch==2.9.1").value()};
+  EXPECT_EQ(plan("python = 3.12\ntoolkit = 'cu130'").cells.at(0).torch, Version::parse("2.9.1"));
+  EXPECT_TRUE(refused("python = 3.12\ntoolkit = 'cu130'\ntorch = '2.11'",
+                      {"the project requires torch==2.9.1"}));
+}
+
+TEST_F(PlanTest, TwoPatchReleasesOfTorchClashUnlessLabelledApart) {
+  const std::string matrix = "python = '3.12 3.13'\ntoolkit = 'cu130'\ntorch = '2.9.0 2.9.1'\n";
+  ASSERT_EQ(plan(matrix).warnings.size(), 1U);
+  EXPECT_TRUE(contains(plan(matrix).warnings[0], "wheels of one name"));
+  EXPECT_TRUE(plan(matrix + "[[overrides]]\nselect = '*2.9.1*'\nlabel = 'later'").warnings.empty());
+}
+
+TEST_F(PlanTest, AToolkitCanBePairedWithAnotherBuildOfTorch) {
+  const std::string cell = "python = 3.12\ntoolkit = 'cu129'\ntorch = '2.7.1'\n";
+  EXPECT_TRUE(refused(cell, {"set torch-toolkit to cu128"}));
+  EXPECT_EQ(plan(cell + "torch-toolkit = 'cu128'").cells.at(0).torch_index,
+            "https://download.pytorch.org/whl/cu128");
+  EXPECT_EQ(plan(cell + "torch-toolkit = 'cu126'").cells.at(0).label, "cu129torch2.7");
+  EXPECT_TRUE(refused(cell + "torch-toolkit = 'cu118'", {"another major version"}));
+}
+
+TEST_F(PlanTest, ARequirementMustSuitEachCell) {
+  const std::string cell = "python = 3.12\ntoolkit = 'cu130'\n";
+  EXPECT_NO_THROW(plan(cell + "add-requires = ['nvidia-nccl-cu{toolkit-major}>=2']"));
+  EXPECT_TRUE(refused(cell + "add-requires = ['x=={torch}']", {"it becomes \"x==\""}));
+  EXPECT_TRUE(refused(cell + "add-requires = ['x=={tortch}']", {"is not a requirement"}));
+  EXPECT_TRUE(refused(cell + "gpu-arch-mode = 'only'", {"ask, limit, force"}));
+}
+
 }  // namespace
 }  // namespace kw

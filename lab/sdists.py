@@ -19,6 +19,7 @@ TORCHSORT = "torchsort-0.1.10.tar.gz"
 SDISTS = {
     "causal-conv1d": CAUSAL_CONV1D,
     "fast-hadamard-transform": "fast_hadamard_transform-1.1.0.tar.gz",
+    "flash-attn": "flash_attn-2.8.3.post2.tar.gz",
     "gsplat": "gsplat-1.5.3.tar.gz",
     "torch-memory-saver": "torch_memory_saver-0.0.10.tar.gz",
     "torch-scatter": "torch_scatter-2.1.2.tar.gz",

@@ -2,12 +2,13 @@
 
 Install the wheels of `./dev real projects`, or those that the sharing and exllamav2 benchmarks
 leave with `--keep DIR`. Then run this file with the names of the packages: torchsort,
-torch_spline_conv, torch_scatter, gsplat or exllamav2_ext.
+torch_spline_conv, torch_scatter, gsplat, flash_attn or exllamav2_ext.
 """
 
 import sys
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 
 import torch
 
@@ -100,6 +101,27 @@ def check_exllamav2_ext() -> None:
     for rows in range(1, 5):
         kernels.gemm_half_q_half(x[:rows], matrix, result[:rows], True)
         close(result[:rows], x[:rows].float() @ expected)
+
+
+def check_flash_attn() -> None:
+    from flash_attn import flash_attn_func
+
+    for dtype, size, causal in product(
+        (torch.float16, torch.bfloat16), (32, 64, 96, 128, 192, 256), (False, True)
+    ):
+        *inputs, gradient = torch.randn(4, 2, 333, 4, size, device="cuda").to(dtype)
+        exact = [tensor.double().requires_grad_() for tensor in inputs]
+        heads_first = (tensor.transpose(1, 2) for tensor in exact)
+        attention = torch.nn.functional.scaled_dot_product_attention
+        expected = attention(*heads_first, is_causal=causal).transpose(1, 2)
+        ours = [tensor.clone().requires_grad_() for tensor in inputs]
+        result = flash_attn_func(*ours, causal=causal)
+        got = [result, *torch.autograd.grad(result, ours, gradient)]
+        wanted = [expected, *torch.autograd.grad(expected, exact, gradient.double())]
+        margin = 4 * torch.finfo(dtype).eps
+        torch.testing.assert_close(
+            [each.double() for each in got], wanted, atol=margin, rtol=margin
+        )
 
 
 def main() -> None:

@@ -26,7 +26,10 @@ FLAGS = {
     # These only save time: each would build all its libraries again for the CPU alone.
     "torch-scatter": ["--environment=FORCE_ONLY_CUDA=1"],
     "torch-spline-conv": ["--environment=FORCE_ONLY_CUDA=1"],
+    # It names four architectures, and each takes hours.
+    "flash-attn": ["--gpu-arch=9.0"],
 }
+BY_DEFAULT = [name for name in SDISTS if name != "flash-attn"]
 # Asking these for an architecture would fail them.
 WITHOUT_KERNELS = {"torch-memory-saver"}
 # Their sdists lack sources.
@@ -78,14 +81,16 @@ def try_project(name: str, options: argparse.Namespace, work: Path) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("projects", nargs="*", help=f"default: {', '.join(SDISTS)}")
+    parser.add_argument(
+        "projects", nargs="*", help=f"flash-attn, or by default {', '.join(BY_DEFAULT)}"
+    )
     parser.add_argument("--pythons", default="3.11,3.12", help="as for the sharing benchmark")
     parser.add_argument("--warm-again", action="store_true", help="keep the cache for the second")
     options = parser.parse_args()
     if unknown := set(options.projects) - set(SDISTS):
         parser.error(f"there is no project {', '.join(sorted(unknown))}")
     passed = True
-    for name in options.projects or SDISTS:
+    for name in options.projects or BY_DEFAULT:
         with tempfile.TemporaryDirectory(dir=dev_cache()) as work:
             passed &= try_project(name, options, Path(work))
     raise SystemExit(not passed)

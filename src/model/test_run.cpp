@@ -8,15 +8,13 @@
 namespace kw {
 
 void add_test_run(const TestRun& run, std::vector<TestRun>& runs) {
-  const auto earlier = std::ranges::find_if(runs, [&](const TestRun& other) {
-    return other.cell == run.cell && other.gpus == run.gpus &&
-           (run.had_command || !other.had_command);
-  });
-  if (earlier == runs.end()) {
+  const auto replaces = [](const TestRun& later, const TestRun& earlier) {
+    return later.cell == earlier.cell && later.gpus == earlier.gpus && later.time >= earlier.time &&
+           (later.had_command || !earlier.had_command);
+  };
+  std::erase_if(runs, [&](const TestRun& other) { return replaces(run, other); });
+  if (std::ranges::none_of(runs, [&](const TestRun& other) { return replaces(other, run); }))
     runs.push_back(run);
-  } else if (earlier->time <= run.time) {
-    *earlier = run;
-  }
 }
 
 nlohmann::ordered_json test_runs_json(const std::vector<TestRun>& runs) {

@@ -28,15 +28,15 @@ std::string gpus_served(const ReleasedWheel& wheel) {
 }
 
 std::string describe_tests(const std::vector<Candidate>& wheels) {
-  std::map<std::string, std::size_t> passes;
+  std::map<std::string, std::set<std::string>> passes;
   for (const Candidate& candidate : wheels) {
     for (const TestRun& run : candidate.wheel.tests) {
-      if (run.ok) ++passes[run.gpus.empty() ? "no GPU" : join(run.gpus, ", ")];
+      if (run.ok) passes[run.gpus.empty() ? "no GPU" : join(run.gpus, ", ")].insert(run.cell);
     }
   }
   std::string text;
-  for (const auto& [gpus, count] : passes)
-    text += format("Tests: {} passed on {}\n", count_of(count, "cell"), gpus);
+  for (const auto& [gpus, cells] : passes)
+    text += format("Tests: {} passed on {}\n", count_of(cells.size(), "cell"), gpus);
   return text;
 }
 

@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from tiny_project import cells_of, make_project, make_wheel, members_of, statuses
+from tiny_project import ABI3, cells_of, make_project, make_wheel, members_of, statuses
 from toolchain_lab import log_of, outcomes, output_of, record_of, unpack
 
 NO_KERNELS = "check.compiles-at-run-time = true\n"
@@ -111,18 +111,13 @@ def test_a_stable_abi_wheel_is_built_once_for_all_cells(
 ):
     config = "python = '3.12 3.13'\ntorch = '2.11 2.12'\n"
     config += "add-requires = ['torch']\nconfig-settings = { flags = 'abi3 TORCH_TARGET_VERSION' }"
-    before = "tag = 'cp312-abi3-linux_' + os.uname().machine"
-    torch_project(project, config, "torch_call_dispatcher", before)
-    backend = project / "backend.py"
-    backend.write_text(
-        backend.read_text().replace('sysconfig.get_config_var("EXT_SUFFIX")', '".abi3.so"')
-    )
+    torch_project(project, config, "torch_call_dispatcher", ABI3)
 
     cells = cells_of(build(env=index))
     assert [cell["built_by"] for cell in cells] == [None, *[cells[0]["name"]] * 3]
     assert outcomes(cells, "module.c") == ["compiled"]
     assert all("import tiny._C" in log_of(cell) for cell in cells)
-    assert "+cu130torch2.12-cp312-abi3" in cells[3]["wheel"]
+    assert "+cu130torch2.12-cp310-abi3" in cells[3]["wheel"]
     assert "its torch_call_dispatcher needs torch 2.10" in str(cells[0]["warnings"])
     report = json.loads(kernelwheel("check", "--json", cells[3]["wheel"], cwd=project).stdout)
     assert report["wheels"][0]["oldest_torch"] == "2.10"
@@ -133,13 +128,9 @@ def test_a_stable_abi_wheel_is_built_once_for_all_cells(
 
 def test_a_wheel_that_nothing_foretold_is_shared_too(build, project, kernelwheel):
     config = "python = '3.12 3.13'\ntest-import = ['tiny']"
-    before = "tag = 'py3-none-linux_' + os.uname().machine"
+    before = "tag, suffix = 'py3-none-linux_' + os.uname().machine, '.so'"
     make_project(project, config, before, files={"tiny/__init__.py": ""})
     (project / "csrc/module.c").write_text("#include <patchlevel.h>\nchar v[] = PY_VERSION;")
-    backend = project / "backend.py"
-    backend.write_text(
-        backend.read_text().replace('sysconfig.get_config_var("EXT_SUFFIX")', '".so"')
-    )
 
     first, second = cells_of(build())
     assert Path(first["wheel"]).read_bytes() == Path(second["wheel"]).read_bytes()

@@ -18,6 +18,7 @@ from conftest import BINARY, DEV_CACHE, ROOT
 from container_lab import IMAGE, private_docker, private_podman, python_mounts, toolkit_mount
 from first_release import DOCKERFILE, on_x86_64, restore
 from tiny_project import (
+    ABI3,
     CPU,
     KERNEL,
     cells_of,
@@ -449,3 +450,10 @@ def test_what_cannot_work_is_refused_before_any_cell(build, project, flags, stat
     result = build(*flags.split(), status=status, env={"PATH": project})
     assert words in result.stderr
     assert SECRET not in result.stderr
+
+
+def test_a_cell_takes_the_wheel_that_another_container_built(contained, project):
+    config = f"python = '3.11 3.12'\ncontainer-image = '{IMAGE}'\nconfig-settings.tag = 'abi3'"
+    make_project(project, config, ABI3)
+    cells = cells_of(contained(*(f"--container-mounts={each}" for each in python_mounts("3.12"))))
+    assert [cell["built_by"] for cell in cells] == [None, cells[0]["name"]]

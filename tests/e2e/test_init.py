@@ -47,7 +47,11 @@ def init(kernelwheel, project):
 def test_the_config_builds(init, build, project):
     (make_project(project) / "kernelwheel.toml").unlink()
     python = "{}.{}".format(*sys.version_info)
-    assert init({".venv/lib/other.cu": ""}) == {"python": [python], "toolkit": ["cpu"]}
+    assert init({".venv/lib/other.cu": ""}) == {
+        "python": [python],
+        "toolkit": ["cpu"],
+        "strip": True,
+    }
     assert statuses(build()) == ["built"]
 
 
@@ -60,6 +64,7 @@ def test_what_applies_of_cibuildwheel(init, project):
     assert init({"pyproject.toml": CIBUILDWHEEL}) == {
         "python": ["3.11", "3.12"],
         "toolkit": ["cpu"],
+        "strip": True,
         "cpu-arch": ["x86_64", "aarch64"],
         "environment": {"CFLAGS": "-O2 -g"},
         "config-settings": {"cmake.args": ["-DA=1", "-DB=2"]},

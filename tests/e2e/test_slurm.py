@@ -10,7 +10,7 @@ import pytest
 import toolchains
 from conftest import BINARY
 from slurm_lab import running_slurm, wait_until
-from tiny_project import CPU, KERNEL, cells_of, make_project, members_of, statuses
+from tiny_project import ABI3, CPU, KERNEL, cells_of, make_project, members_of, statuses
 
 # Notes where each cell is built. A cell waits here for as long as the test's file hold/CELL exists.
 BEFORE = """
@@ -281,6 +281,13 @@ def test_what_slurm_or_a_node_refuses_is_reported(site):
     result = site.build("--work-dir=a:b", status=1)
     assert "a colon" in cells_of(result)[0]["error"]["cause"]
     assert "retry" not in result.stderr
+
+
+def test_a_second_round_takes_the_wheel_of_the_first_and_keeps_its_log(site):
+    (site.folder / "project/before.py").write_text(BEFORE + ABI3)
+    result = site.build("--python=3.11,3.12", "--toolkit=cpu", "--config-settings=tag=abi3")
+    assert len(site.visits()) == len(set(wheels_of(result).values())) == 1
+    assert len(list(site.folder.glob("wheelhouse/.slurm/*/0.log"))) == 2
 
 
 def test_without_slurm(build, project, tmp_path):

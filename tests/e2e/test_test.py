@@ -44,14 +44,14 @@ def test_wheels_are_tested_elsewhere_and_released_on_that(build, project, tmp_pa
     assert statuses(test(H100, "--env", make_venv(far / "other", "3.13"), status=1)) == ["skipped"]
 
     assert statuses(test(H100, FAIL=3, status=1)) == ["failed"]
-    assert "had a test-command" in test(H100, "--test-command=").stderr
+    assert "had a test-command" in test(H100, "--test-command", "").stderr
     assert "[test-failed]" in release(status=1).stderr
     assert statuses(test(H100, "--env", make_venv(far / "env"))) == ["passed"]
     assert (
         "1 cell passed on NVIDIA H100 (sm_90)" in release("--require-tests", "--index=site").stdout
     )
     (wheel,) = json.loads((tmp_path / "site/kernelwheel-index.json").read_text())["wheels"]
-    run = wheel["tests"][0]
+    (run,) = wheel["tests"]
     assert (run["ok"], run["driver"], run["command"]) == (True, "580.65.06", True)
 
     next(far.glob("wheels/*/*.whl")).write_bytes(b"")

@@ -20,9 +20,10 @@ def run(*command):
 def build_wheel(folder, settings=None, metadata_directory=None):
     version, libraries, requires = "1.0", [], []
     tag = "cp3{0}-cp3{0}-linux_{1}".format(sys.version_info.minor, os.uname().machine)
+    suffix = sysconfig.get_config_var("EXT_SUFFIX")
     scope = dict(globals(), **locals())
     exec(open("before.py").read(), scope)
-    version, tag = scope["version"], scope["tag"]
+    version, tag, suffix = scope["version"], scope["tag"], scope["suffix"]
 
     objects = []
     for source in sorted(glob.glob("csrc/*.c") + glob.glob("csrc/*.cu")):
@@ -37,7 +38,7 @@ def build_wheel(folder, settings=None, metadata_directory=None):
         run(*compiler, "-I" + sysconfig.get_path("include"), "-c", source, "-o", objects[-1])
     if glob.glob("csrc/*.cu"):
         libraries += ["-L" + os.environ["CUDA_HOME"] + "/lib64", "-lcudart_static"]
-    module = "tiny/_C" + sysconfig.get_config_var("EXT_SUFFIX")
+    module = "tiny/_C" + suffix
     run("c++", "-shared", *objects, *libraries, "-o", module)
 
     paths = sorted(pathlib.Path("tiny").rglob("*"))
@@ -68,6 +69,11 @@ static PyObject* call(PyObject* module, PyObject* none) { return PyLong_FromLong
 static PyMethodDef methods[] = {{"answer", call, METH_NOARGS, 0}, {0}};
 static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_C", 0, 0, methods};
 PyMODINIT_FUNC PyInit__C(void) { return PyModuleDef_Init(&module); }
+"""
+
+# For `before`.
+ABI3 = """
+tag, suffix = "cp310-abi3-linux_" + os.uname().machine, ".abi3.so"
 """
 
 KERNEL = """

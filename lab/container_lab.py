@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -20,7 +20,7 @@ BOOTSTRAP = """
 set -e
 export PATH=$3
 [ "$2" = "$(dpkg --print-architecture)" ] || foreign=--foreign
-debootstrap $foreign --variant=minbase --arch="$2" --include=g++,git,python3-dev bookworm \
+debootstrap $foreign --variant=minbase --arch="$2" --include="$5" "$4" \
   "$1/tree" >/dev/null
 cd "$1/tree"
 if [ -n "$foreign" ]; then
@@ -38,11 +38,13 @@ cd .. && rm -rf tree
 """
 
 
-def root_archive(arch: str = "") -> Path:
-    """A Debian 12 with GCC, git and Python 3.11. `arch` is as Debian names it."""
+def root_archive(arch: str = "", release: str = "bookworm", packages: Sequence[str] = ()) -> Path:
+    """A Debian with GCC, git, Python and `packages`. `arch` is as Debian names it."""
     arch = arch or subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
-    folder = dev_cache() / f"debian-12-{arch}"
-    install(f"Debian for {arch}", folder, "sh", "-c", BOOTSTRAP, "sh", folder, arch, SYSTEM_PATH)
+    folder = dev_cache() / "-".join(["debian", release, arch, *packages])
+    included = ",".join(["g++", "git", "python3-dev", *packages])
+    arguments: list[str | Path] = [folder, arch, SYSTEM_PATH, release, included]
+    install(f"Debian {release} for {arch}", folder, "sh", "-c", BOOTSTRAP, "sh", *arguments)
     return folder / "root.tar"
 
 

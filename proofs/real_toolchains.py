@@ -25,7 +25,7 @@ PROJECT = {
         test-command = "python -P {project}/try_it.py"
 
         [[overrides]]
-        select = ["*-torch2.9.1-cu130-*", "*-torch2.11.0-cu128-*"]
+        select = ["*-torch2.9.1-cu130-*", "*-torch2.11.0-cu128-*"]  # PyPI has neither
         skip = true
     """,
     "setup.py": """

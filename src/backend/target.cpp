@@ -141,11 +141,11 @@ BuildTarget find_target(const BackendJob& job) {
 
 std::vector<GpuArch> choose_archs(const BuildTarget& target) {
   const Toolkit& toolkit = target.toolkit->toolkit;
-  const ToolkitFacts* known = find_toolkit_facts(toolkit);
-  const ToolkitFacts facts = known != nullptr ? *known : ToolkitFacts{toolkit};
+  const ToolkitFacts facts =
+      gpu_vendor(toolkit.vendor).facts_of(*target.toolkit, *target.settings.host);
   const std::string hint =
       format("name them in {}, or with -C gpu-arch=LIST", toolkit.vendor->arch_variable);
-  const std::vector<GpuArch> asked = target.settings.gpu_archs_of(toolkit);
+  const std::vector<GpuArch> asked = target.settings.gpu_archs_of(facts);
   if (asked.empty()) {
     if (facts.default_archs.empty()) {
       throw Error::usage("no GPU architecture is named",

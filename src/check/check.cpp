@@ -17,6 +17,8 @@
 #include "check/stack_claims.h"
 #include "check/static_tls.h"
 #include "check/torch_use.h"
+#include "model/gpu/torch_table.h"
+#include "model/python/packages.h"
 
 namespace kw {
 namespace {
@@ -29,6 +31,14 @@ std::optional<Contents> open_wheel(const fs::path& path, Findings& findings) {
     if (!error.hint().empty()) findings.back().hint = error.hint();
     return std::nullopt;
   }
+}
+
+std::optional<std::set<std::string>> ask_unknown_torch(const CheckRequest& request) {
+  if (!request.site_packages) return std::nullopt;
+  const InstalledPackages packages = list_packages({*request.site_packages});
+  if (!packages.contains("torch") || find_torch_release(packages.at("torch").version) != nullptr)
+    return std::nullopt;
+  return packages_brought_by("torch", packages);
 }
 
 std::optional<unsigned> sole_cuda_major(const Contents& contents) {
@@ -82,7 +92,8 @@ bool WheelReport::ok(bool strict) const {
 
 WheelReport check_wheel(const CheckRequest& request) {
   WheelReport report{.file = request.wheel};
-  if (const auto contents = open_wheel(request.wheel, report.findings)) {
+  if (auto contents = open_wheel(request.wheel, report.findings)) {
+    contents->told_by_torch = ask_unknown_torch(request);
     judge(*contents, request, report);
   }
   drop_repeated_absences(report.findings, request.settings.ignore);

@@ -158,8 +158,15 @@ std::vector<const Provider*> Contents::providers(const std::string& soname) cons
 }
 
 bool Contents::installs(const Provider& provider) const {
-  return std::ranges::any_of(provider.packages,
-                             [&](const std::string& name) { return requires_package(name); });
+  const auto is_brought = [&](const std::string& name) {
+    return name != "cuda-toolkit" && (name != "torch" || provider.name == name) &&
+           told_by_torch->contains(name);
+  };
+  return std::ranges::any_of(provider.packages, [&](const std::string& name) {
+    if (name != "torch" || !requires_package(name)) return requires_package(name);
+    return told_by_torch ? std::ranges::any_of(provider.packages, is_brought)
+                         : provider.comes_with_torch(requirements);
+  });
 }
 
 bool Contents::requires_package(std::string_view name) const {

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,9 @@ struct Contents {
   std::vector<Requirement> requirements;
   // None if the file is malformed, which is a finding.
   std::vector<EntryPoint> entry_points;
+
+  // The packages that an installed torch brings, if the tables do not know it.
+  std::optional<std::set<std::string>> told_by_torch;
 
   bool loads_libraries() const;
   // Some wheels hold a library for each toolkit, lib_cuda12.so and lib_rocm6.so, and load by path

@@ -78,7 +78,9 @@ class LinkJudge {
     });
     // torch brings NVIDIA's libraries, so where it is linked, it is the one to require.
     if (declared || find_by_name(*contents_, link.name) != nullptr) return;
-    if (links_torch(*link.from) && providers.front()->name != "torch") return;
+    if (links_torch(*link.from) && providers.front()->name != "torch" &&
+        !contents_->requires_package("torch"))
+      return;
     undeclared_.emplace(providers.front()->name, link.name);
   }
 

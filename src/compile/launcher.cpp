@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "compile/aim/aim.h"
 #include "compile/cached_compile.h"
+#include "compile/inject/hiding.h"
 #include "compile/remarks.h"
 #include "compile/schedule/runner.h"
 #include "compile/words.h"
@@ -22,6 +23,9 @@ Variables compiler_variables(const LauncherSettings& settings, const fs::path& c
   variables.set(nested_variable, "1");
   if (!settings.cell) return variables;
   std::vector<std::string> folders = split(variables.get("PATH").value_or("/usr/bin:/bin"), ':');
+  for (std::string& folder : folders) {
+    if (const fs::path original = folder_behind(folder); !original.empty()) folder = original;
+  }
   std::erase_if(folders, [&](const std::string& folder) {
     return starts_with_folder(folder, settings.cell->launcher.native());
   });
@@ -159,6 +163,8 @@ int launch(std::vector<std::string> command, const Variables& variables) {
   Request request{.settings = current_settings(variables), .cwd = fs::current_path()};
   const auto& cell = request.settings.cell;
   request.compiler = find_compiler(command[0], variables.get("PATH").value_or("/usr/bin:/bin"));
+  if (const fs::path folder = folder_behind(request.compiler.path.parent_path()); !folder.empty())
+    request.compiler = find_compiler(folder / request.compiler.path.filename(), "");
   request.variables = compiler_variables(request.settings, request.cwd, variables);
   command[0] = request.compiler.path;
   if (variables.get(nested_variable) || (!cell && !request.settings.cache_enabled)) {

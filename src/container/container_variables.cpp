@@ -5,6 +5,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "base/user_tables.h"
 #include "toolchain/python/pip_settings.h"
 
 namespace kw {
@@ -61,6 +62,7 @@ void hand_over_files(const Container& container, const Variables& own, Variables
        {"SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"});
   copy(first_of("SSL_CLIENT_CERT", {}), {"SSL_CLIENT_CERT", "PIP_CLIENT_CERT"});
   copy(first_of("NETRC", {}), {"NETRC"});
+  copy(first_of(tables_variable, {}), {tables_variable});
   if (!own.get("UV_NO_CONFIG")) {
     copy(first_of("UV_CONFIG_FILE", {config / "uv/uv.toml", "/etc/uv/uv.toml"}),
          {"UV_CONFIG_FILE"});
@@ -108,6 +110,7 @@ void pass_variables(const Cell& cell, const Container& container, ContainerRun& 
   }
   for (const auto& [name, value] : mirrors) mount_local_places(value, run.mounts);
   mount_local_places(cell.settings.toolchains.conda_channel, run.mounts);
+  mount_local_places(cell.settings.toolchains.rocm_index, run.mounts);
   hand_over_files(container, with_pip_settings(*cell.settings.host), run.variables);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/program.h"
 #include "base/text.h"
+#include "matrix/asking.h"
 #include "matrix/cell/cell_variables.h"
 #include "matrix/source/overlaid_project.h"
 #include "matrix/source/sdist.h"
@@ -29,14 +30,17 @@ GivenEnvironment examine_environment(const std::string& python, const Host& host
 }
 
 HostFacts examine_host(const Settings& settings, const std::vector<std::string>& environments) {
-  HostFacts facts;
+  HostFacts facts = asking_host();
   for (const std::string& python : environments)
     facts.environments.push_back(examine_environment(python, *settings.host));
-  const Host host = configured_host(settings);
+  Host host = configured_host(settings);
   if (settings.python.empty() && environments.empty()) {
     if (const auto python = find_default_python(host)) facts.python = python->version;
   }
   if (settings.toolkit.empty()) {
+    // A toolkit may be among its packages.
+    for (const GivenEnvironment& given : facts.environments)
+      host.prepend("PATH", given.interpreter.parent_path());
     if (const auto toolkit = find_default_toolkit(host)) facts.toolkit = toolkit->toolkit;
   }
   return facts;

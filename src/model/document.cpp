@@ -192,6 +192,12 @@ Value read_toml(const fs::path& file, const std::string& name) {
   return parse_toml(read_file(file), name);
 }
 
+unsigned Value::number() const {
+  const auto whole = parse_number(trim(string()));
+  if (!whole || *whole > 1'000'000) throw error(format("`{}` is not a whole number", key));
+  return static_cast<unsigned>(*whole);
+}
+
 Value embedded_table(const std::string& name) {
   return parse_toml(embedded_file(name), name);
 }

@@ -29,6 +29,7 @@ struct Value {
   const Value& at(std::string_view name) const;
   const std::string& string() const;
   bool boolean() const;
+  unsigned number() const;
   const std::vector<Value>& table() const;
   // A list's scalars, or one scalar as a list of one.
   std::vector<std::string> strings() const;

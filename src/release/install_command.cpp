@@ -37,9 +37,13 @@ Words wheel_arguments(const ReleasedWheel& wheel, Installer installer,
     return {format("{} @ {}#sha256={}", wheel.project, wheel.url.empty() ? beside : wheel.url,
                    wheel.sha256)};
   }
-  return {format("{}=={}", wheel.project, wheel.version),
-          installer == Installer::uv ? "--index" : "--extra-index-url",
-          format("{}/{}/", index_url, wheel.variant)};
+  Words words = {format("{}=={}", wheel.project, wheel.version),
+                 installer == Installer::uv ? "--index" : "--extra-index-url",
+                 format("{}/{}/", index_url, wheel.variant)};
+  // Else uv stops at a host that answers 403 for a dependency's name, as S3 does.
+  if (installer == Installer::uv)
+    words.insert(words.begin() + 1, "--index-strategy=unsafe-first-match");
+  return words;
 }
 
 TorchInstall torch_for(const ReleasedWheel& wheel, CpuArch cpu) {
@@ -56,7 +60,8 @@ TorchInstall torch_for(const ReleasedWheel& wheel, CpuArch cpu) {
   if (release->on_pypi.contains(cpu) && fits(release->on_pypi.at(cpu)))
     return {{pin}, release->pythons};
   for (const auto& [toolkit, index] : release->indexes) {
-    if (fits(toolkit)) return {{pin, "--index-url", index}, release->pythons};
+    if (fits(toolkit) && release->has_build(toolkit, cpu))
+      return {{pin, "--index-url", index}, release->pythons};
   }
   return {};
 }

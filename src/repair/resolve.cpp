@@ -52,7 +52,12 @@ class Resolver {
         search_(options.search, policy.tag.libc, *policy.tag.cpu),
         exclude_(options.exclude),
         include_(options.include),
-        declared_(declared_packages(wheel)) {}
+        declared_(declared_packages(wheel)) {
+    for (const std::string& text : wheel.metadata().all("Requires-Dist")) {
+      if (const auto requirement = Requirement::try_parse(text))
+        requirements_.push_back(*requirement);
+    }
+  }
 
   Resolution run(std::vector<Binary> members) {
     for (Binary& member : members) add_member(std::move(member));
@@ -320,7 +325,9 @@ class Resolver {
     for (const Provider* row : rows) {
       for (const std::string& folder : row->folders)
         extend(link.folders, {in_site_packages(folder)});
-      extend(link.packages, row->packages);
+      std::vector<std::string> packages = row->packages;
+      if (!row->comes_with_torch(requirements_)) std::erase(packages, "torch");
+      extend(link.packages, packages);
     }
     return link;
   }
@@ -396,6 +403,7 @@ class Resolver {
   LibraryPatterns exclude_;
   LibraryPatterns include_;
   std::set<std::string> declared_;
+  std::vector<Requirement> requirements_;
   std::optional<PackageLibraries> site_;
 
   Resolution result_;

@@ -59,7 +59,7 @@ def kernels_fixture(tmp_path_factory):
 
 
 @contextlib.contextmanager
-def serve(folder, as_json=False):
+def serve(folder, as_json=False, missing=404):
     """Yields the folder's URL on loopback, and the list of paths that were asked for."""
     asked = []
 
@@ -68,6 +68,9 @@ def serve(folder, as_json=False):
             wants_json = as_json and path.endswith("/") and SIMPLE_JSON in self.headers["Accept"]
             asked.append(urllib.parse.unquote(path) + "index.json" * wants_json)
             return super().translate_path(path + "index.json" * wants_json)
+
+        def send_error(self, code, *arguments):
+            super().send_error(missing if code == 404 else code, *arguments)
 
         def guess_type(self, path):
             return SIMPLE_JSON if path.endswith("index.json") else super().guess_type(path)

@@ -191,6 +191,8 @@ def test_an_existing_environment_is_used_as_it_is_with_no_uv_and_no_network(
     assert statuses(build("--env", tmp_path / "venv", env={"PATH": path})) == ["up-to-date"]
     # The older layout of cuSPARSELt is as good.
     install("nvidia-cusparselt-cu13", "0.8.0+old", {"cusparselt/lib/libcusparseLt.so.0": ""})
+    # As nvidia-cutlass-dsl brings it. It overwrites nothing.
+    install("nvidia-cutlass-dsl-libs-cu12", "4.5", {"nvidia_cutlass_dsl/cu12/lib.so": ""})
     assert "its packages changed" in build("--env", python, env={"PATH": path}).stderr
 
 
@@ -202,7 +204,10 @@ def test_an_existing_environment_is_used_as_it_is_with_no_uv_and_no_network(
             "needs nvidia-cuda-runtime==13.0.96.*: 13.1.0 is installed",
         ),
         (("nvidia-cusparselt-cu13", "0.8.0+bare"), "libcusparseLt.so.0 is missing"),
-        (("nvidia-cublas-cu12", "12.8.4"), "CUDA 12 and CUDA 13 packages are mixed"),
+        (
+            ("nvidia-cusparselt-cu12", "0.7.1", {"nvidia/cusparselt/lib/libcusparseLt.so.0": ""}),
+            "it and nvidia-cusparselt-cu13 both install nvidia/cusparselt/lib/libcusparseLt.so.0",
+        ),
     ],
 )
 def test_a_broken_torch_stack_is_refused_before_compiling(

@@ -14,7 +14,7 @@ from release_lab import (  # noqa: F401
     serve,
     wheel,
 )
-from tiny_project import make_venv, write
+from tiny_project import make_venv, make_wheel, write
 
 
 @pytest.fixture
@@ -64,6 +64,16 @@ def test_the_command_installs_this_wheel_and_not_pypis(
             assert ("file://" in command) == (not flags)
             run_installer(command, f"{url}/pypi/default/")
             assert evaluate(env, "demo", "demo.WHO").startswith(f"1.0{label} cp312")
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_the_command_works_on_a_host_that_answers_403(select, env, tmp_path, installer):
+    wheel(tmp_path / "dist", "1.0+cu130", fields="Requires-Dist: needed\n")
+    make_wheel(tmp_path / "pypi/needed", "needed", "1", {"needed.py": "X = 7"})
+    with serve(tmp_path / "pypi") as (pypi, _), serve(tmp_path, missing=403) as (url, asked):
+        run_installer(select("--installer", installer, "--url", f"{url}/site/").stdout, pypi)
+    assert "/site/cu130/needed/" in asked
+    assert evaluate(env, "needed", "needed.X") == "7"
 
 
 def test_without_torch_the_driver_chooses_and_torch_comes_first(select, tmp_path):
@@ -120,5 +130,5 @@ def test_the_index_remembers_its_url_and_prereleases_come_last(kernelwheel, sele
     wheel(tmp_path / "first", "1.0+cu130")
     kernelwheel("release", "first", "--index", "site", "--url", "https://example.org/whl/")
     wheel(tmp_path / "dist", "2.0rc1+cu130")
-    assert select().stdout.endswith(" demo==1.0+cu130 --index https://example.org/whl/cu130/\n")
+    assert select().stdout.endswith(" demo==1.0+cu130 --index-strategy=unsafe-first-match --index https://example.org/whl/cu130/\n")
     assert "it has demo" in select("--package", "other", status=1).stderr

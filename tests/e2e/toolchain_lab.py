@@ -66,6 +66,13 @@ def outcomes(cells, source):
     return sorted(unit["outcome"] for unit in units if unit["source"].endswith(source))
 
 
+def traced_steps(cells, source):
+    """The programs that ran for a source, in a build with --profile."""
+    trace = json.loads(Path(cells[0]["log"]).parents[1].joinpath("trace.json").read_text())
+    names = [event["name"].partition(": ") for event in trace["traceEvents"]]
+    return [step for file, _, step in names if step and file.endswith(source)]
+
+
 def auditwheel_tag(cell):
     text = subprocess.check_output(["auditwheel", "show", cell["wheel"]], text=True)
     return re.search(r'"((?:many)?linux\w+)"', text)[1]

@@ -88,10 +88,12 @@ struct Reads {
   std::optional<std::vector<std::string>> by_assembler;
 };
 
-// Runs gcc or clang with stable paths. `argv` has no dependency options.
+// Runs gcc or clang with stable paths. `argv` has no dependency options. With a `probe`, a HIP
+// compile is run job by job.
 ProcessResult run_host(const CompileContext& context, const std::string& step,
                        std::vector<std::string> argv, const Variables& variables,
-                       const StepCost& guess, Reads& reads);
+                       const StepCost& guess, Reads& reads,
+                       const std::function<HostProbe()>& probe = {});
 
 // Preprocessing is short, and what waits for it is long, so it goes first.
 constexpr StepCost preprocess_cost = {.memory = 100'000'000, .milliseconds = goes_first};

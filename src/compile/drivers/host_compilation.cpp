@@ -18,7 +18,7 @@ void take_outcome(const Request& request, const ProcessResult& result, Compiled&
 Compiled run_from_source(const CompileContext& context, const Stages& stages,
                          const fs::path& output) {
   const Request& request = context.request;
-  auto probe = std::async(std::launch::async, [&] {
+  const std::shared_future<HostProbe> probe = std::async(std::launch::async, [&] {
     return probe_host(request.compiler.path, request.invocation, context.variables);
   });
   const bool whole = !stages.only_preprocess;
@@ -28,10 +28,11 @@ Compiled run_from_source(const CompileContext& context, const Stages& stages,
   argv.insert(argv.end(), {whole ? "-c" : "-E", request.source(), "-o", output});
   Compiled compiled{.footprint = {.host = request.invocation}};
   Reads reads;
-  take_outcome(request,
-               run_host(context, whole ? "compile" : "preprocess", argv, context.variables,
-                        whole ? unknown_cost : preprocess_cost, reads),
-               compiled);
+  take_outcome(
+      request,
+      run_host(context, whole ? "compile" : "preprocess", argv, context.variables,
+               whole ? unknown_cost : preprocess_cost, reads, [probe] { return probe.get(); }),
+      compiled);
   compiled.footprint.read = std::move(reads.by_preprocessor);
   compiled.footprint.read_by_assembler = std::move(reads.by_assembler);
   if (compiled.exit_code == 0) compiled.footprint.probe = probe.get();
@@ -57,7 +58,9 @@ Compiled run_from_text(const CompileContext& context, const Stages& stages,
   Compiled compiled{.products = stages.preprocessed->products,
                     .footprint = stages.preprocessed->footprint};
   Reads reads;
-  take_outcome(request, run_host(context, "compile", argv, context.variables, unknown_cost, reads),
+  take_outcome(request,
+               run_host(context, "compile", argv, context.variables, unknown_cost, reads,
+                        [&] { return stages.preprocessed->footprint.probe; }),
                compiled);
   compiled.footprint.read_by_assembler = std::move(reads.by_assembler);
   return compiled;

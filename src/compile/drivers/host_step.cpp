@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "compile/drivers/clang_jobs.h"
 #include "compile/drivers/compilation.h"
 #include "compile/drivers/depfile.h"
 #include "compile/drivers/line_markers.h"
@@ -39,7 +40,8 @@ std::vector<std::string> parse_assembler_list(const CompileContext& context,
 
 ProcessResult run_host(const CompileContext& context, const std::string& step,
                        std::vector<std::string> argv, const Variables& variables,
-                       const StepCost& guess, Reads& reads) {
+                       const StepCost& guess, Reads& reads,
+                       const std::function<HostProbe()>& probe) {
   const PathView& view = context.request.view;
   const Dialect* dialect = find_compiler(argv[0], "").driver->dialect();
   if (dialect == nullptr) throw Error("the host compiler is not gcc or clang");
@@ -71,7 +73,13 @@ ProcessResult run_host(const CompileContext& context, const std::string& step,
     argv.insert(argv.end(), {"-Xassembler", "--MD", "-Xassembler", assembler_list});
   }
 
-  ProcessResult result = context.runner.run(step, {.argv = argv, .variables = variables}, guess);
+  const bool has_jobs =
+      probe && has("-c") && context.request.invocation.offloads_to()->language == "hip";
+  auto by_jobs =
+      has_jobs ? run_clang_jobs(context, {argv, variables, depfile, probe}) : std::nullopt;
+  ProcessResult result =
+      by_jobs ? std::move(*by_jobs)
+              : context.runner.run(step, {.argv = argv, .variables = variables}, guess);
   if (!result.ok() && contains(result.err, "-prefix-map") && contains(result.err, "unrecognized")) {
     throw Error("the compiler is too old to rename folders");
   }

@@ -4,6 +4,7 @@
 #include "base/links.h"
 #include "base/text.h"
 #include "compile/drivers/compiler.h"
+#include "compile/inject/hiding.h"
 #include "compile/schedule/scheduler.h"
 #include "compile/words.h"
 #include "model/gpu/vendor.h"
@@ -12,7 +13,8 @@ namespace kw::cc {
 namespace {
 
 // Every compiler on PATH, since sysconfig may name any: gcc, cc or x86_64-linux-gnu-gcc.
-void shim_path(const std::string& search_path, const fs::path& folder, const ShimWriter& shims) {
+void shim_path(const std::string& search_path, const std::vector<std::string>& hidden,
+               const fs::path& folder, const ShimWriter& shims) {
   make_folders(folder);
   for (const std::string& entry : split_any(search_path, ":")) {
     for (const fs::path& program : list_folder(entry)) {
@@ -21,7 +23,7 @@ void shim_path(const std::string& search_path, const fs::path& folder, const Shi
       if (name == "sccache" && is_executable(program) && !is_file(folder / name)) {
         shims.write_in_place_of(folder / name, fs::absolute(program));
       }
-      if (!(is_host_compiler_name(name) || Vendor::with(&VendorFacts::compiler, name).is_gpu()) ||
+      if (!is_host_compiler_name(name) || std::ranges::count(hidden, name) > 0 ||
           is_file(folder / name))
         continue;
       if (const auto real = find_real_program(name, search_path)) shims.write(folder / name, *real);
@@ -54,7 +56,7 @@ void shim_variable(const std::string& name, const fs::path& folder, const ShimWr
 }  // namespace
 
 ShimWriter inject_launcher(LauncherSettings settings, const fs::path& launcher,
-                           Variables& variables) {
+                           const std::vector<std::string>& hidden, Variables& variables) {
   const fs::path& folder = settings.cell.value().launcher;
   if (contains(folder.native(), ":")) {
     throw Error(format("cannot build in {}", folder), "PATH cannot hold a folder with a colon",
@@ -67,7 +69,8 @@ ShimWriter inject_launcher(LauncherSettings settings, const fs::path& launcher,
   write_cell_settings(folder / "settings", settings);
   ShimWriter shims(launcher, folder / "settings");
 
-  shim_path(variables.get("PATH").value_or(""), folder / "bin", shims);
+  shim_path(variables.get("PATH").value_or(""), hidden, folder / "bin", shims);
+  variables.set("PATH", path_without(hidden, variables.get("PATH").value_or(""), folder / "path"));
   variables.prepend("PATH", folder / "bin");
   for (const char* name : {"CC", "CXX"}) {
     shim_variable(name, folder / to_lower(name), shims, variables);

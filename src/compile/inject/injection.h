@@ -8,8 +8,8 @@ namespace kw::cc {
 
 // `settings` has the cell's folders, as absolute paths, and `launcher` is the kernelwheel that the
 // shims start. Call it last: it wraps the compilers that PATH, CC and CXX name in `variables`. The
-// result writes further shims, for a shadow toolkit.
+// result writes further shims, for a shadow toolkit. The programs of `hidden` leave PATH.
 ShimWriter inject_launcher(LauncherSettings settings, const fs::path& launcher,
-                           Variables& variables);
+                           const std::vector<std::string>& hidden, Variables& variables);
 
 }  // namespace kw::cc

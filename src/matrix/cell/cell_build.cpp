@@ -264,7 +264,12 @@ class CellBuild {
       log_->note("the build folder is reused");
     const FetchContent fetch_content(cell_.settings, order_.source, scratch_ / "cmake",
                                      temp_->path() / "fetched");
-    fetch_content.hook_into(order_.project.backend, backend_->variables);
+    fetch_content.hook_into(
+        order_.project.backend,
+        equipped_.toolkit
+            ? gpu_vendor(cell_.toolkit.vendor).cmake_cache({*equipped_.toolkit, cell_.gpu_archs})
+            : std::map<std::string, std::string>(),
+        backend_->variables);
     {
       const CompileWatch watch(local_.progress, result_.cell, scratch_ / "launcher");
       wheel_ = build_wheel(*backend_);

@@ -96,7 +96,13 @@ std::optional<ToolkitUse> toolkit_for_build(const EquippedCell& equipped, const 
 void enter_cell(cc::LauncherSettings settings, const fs::path& launcher,
                 const std::optional<ToolkitUse>& use, Variables& variables) {
   if (use) settings.cell->toolkit = use->toolkit.root;
-  const cc::ShimWriter shims = cc::inject_launcher(settings, launcher, variables);
+  // The toolkit's own come first on PATH.
+  std::vector<std::string> hidden;
+  for (const Vendor vendor : Vendor::all())
+    std::ranges::copy(vendor.compiler_names(), std::back_inserter(hidden));
+  for (const fs::path& own : use ? use->toolkit.compilers() : std::vector<fs::path>())
+    std::erase(hidden, own.filename().native());
+  const cc::ShimWriter shims = cc::inject_launcher(settings, launcher, hidden, variables);
   if (!use) return;
   const Vendor vendor = use->toolkit.toolkit.vendor;
   gpu_vendor(vendor).redirect(

@@ -45,12 +45,16 @@ std::string FetchContent::initial_cache() const {
   return text;
 }
 
-void FetchContent::hook_into(const std::string& backend, Variables& variables) const {
+void FetchContent::hook_into(const std::string& backend,
+                             const std::map<std::string, std::string>& more_entries,
+                             Variables& variables) const {
   for (const auto& [name, tree] : settings_.toolchains.fetch_content)
     unpack(source_.local_tree(name), trees_ / name);
   write_file(folder_ / "hook.cmake", embedded_file("src/matrix/cell/fetch_content.cmake"));
   const fs::path cache = folder_ / "initial.cmake";
-  write_file(cache, initial_cache());
+  std::string entries = initial_cache();
+  for (const auto& [name, value] : more_entries) entries += cache_entry(name, value);
+  write_file(cache, entries);
   if (const auto cmake = find_program("cmake", variables.get("PATH"))) {
     write_file(folder_ / "bin/cmake", cmake_shim(*cmake, cache), 0777);
     variables.prepend("PATH", folder_ / "bin");

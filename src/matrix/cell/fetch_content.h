@@ -19,7 +19,8 @@ class FetchContent {
   FetchContent(const Settings& settings, const Snapshot& source, fs::path folder, fs::path trees);
 
   // Every CMake that `backend` starts with these variables then takes part. It must be installed.
-  void hook_into(const std::string& backend, Variables& variables) const;
+  void hook_into(const std::string& backend, const std::map<std::string, std::string>& more_entries,
+                 Variables& variables) const;
   // Once the build has run: for downloads that may be stale, and for trees that nothing asked for.
   std::vector<std::string> warnings() const;
 

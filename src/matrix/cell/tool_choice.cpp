@@ -1,12 +1,16 @@
 #include "matrix/cell/tool_choice.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "base/text.h"
+#include "matrix/asking.h"
 #include "matrix/cell/cell_variables.h"
+#include "model/gpu/torch_table.h"
 #include "toolchain/provide/provided_cuda.h"
 #include "toolchain/provide/provided_libraries.h"
 #include "toolchain/provide/provided_python.h"
+#include "toolchain/provide/provided_rocm.h"
 #include "toolchain/vendor/gpu_vendor.h"
 
 namespace kw {
@@ -30,8 +34,8 @@ class ToolChoice {
     if (cell_.environment.empty()) equipped_.uv = find_uv(host_);
     choose_python(python);
     if (found_.only_python) return;
-    choose_compilers();
     choose_toolkit();
+    choose_compilers();
     if (!wishes_.native_requires.empty()) add_native_libraries();
     if (equipped_.is_cross() && equipped_.toolkit) add_target_libraries();
   }
@@ -108,6 +112,37 @@ class ToolChoice {
         format("install it (`uv python install {}`), or use --skip-missing-python", cell_.python));
   }
 
+  // With the cell's torch, if that is stricter than nvcc.
+  unsigned newest_gcc() const {
+    unsigned newest = facts_.newest_host_compiler.contains("gcc")
+                          ? facts_.newest_host_compiler.at("gcc")
+                          : UINT_MAX;
+    const TorchRelease* torch = cell_.torch ? find_torch_release(*cell_.torch) : nullptr;
+    if (torch != nullptr && torch->newest_gcc.contains(cell_.toolkit))
+      newest = std::min(newest, torch->newest_gcc.at(cell_.toolkit));
+    return newest;
+  }
+
+  bool is_too_new_for_torch(const HostCompiler& compiler) const {
+    return cell_.uses_cpp_extension && compiler.family == "gcc" && compiler.major > newest_gcc();
+  }
+
+  // A cross compiler is always a provided one, with a glibc that every nvcc takes.
+  std::optional<Error> trial_fault(const std::vector<HostCompiler>& compilers) const {
+    if (!is_cuda() || equipped_.is_cross() ||
+        std::ranges::count(cell_.settings.check.ignore, "host-compiler-unfit") > 0)
+      return std::nullopt;
+    for (const HostCompiler& compiler : compilers) {
+      const auto [trial, is_new] =
+          found_.trials.try_emplace({environment(), compiler.path, equipped_.toolkit->root});
+      if (is_new)
+        trial->second = pairing_fault(compiler, *equipped_.toolkit, host_,
+                                      cell_.settings.cache_folder() / "pairings-1");
+      if (trial->second) return trial->second;
+    }
+    return std::nullopt;
+  }
+
   std::optional<Error> nvcc_fault(const std::vector<HostCompiler>& compilers) const {
     if (!is_cuda()) return std::nullopt;
     if (compilers.empty()) {
@@ -119,7 +154,7 @@ class ToolChoice {
         return std::nullopt;
     }
     for (const HostCompiler& compiler : compilers) {
-      if (auto fault = host_compiler_fault(compiler, cell_.toolkit)) return fault;
+      if (auto fault = host_compiler_fault(compiler, facts_)) return fault;
     }
     return std::nullopt;
   }
@@ -137,16 +172,19 @@ class ToolChoice {
     if (equipped_.is_cross() || must_provide("gcc") || !wishes_.gcc.empty()) return true;
     if (!may_provide() || names_a_compiler(host_)) return false;
     return !host_.find("c++") || own.all.empty() || nvcc_fault(own.of_nvcc) ||
-           is_too_new_for_platform(own.all.front());
+           is_too_new_for_platform(own.all.front()) || is_too_new_for_torch(own.all.front()) ||
+           trial_fault(own.of_nvcc);
   }
 
   void choose_compilers() {
     const auto [slot, is_new] = found_.compilers.try_emplace(environment());
     if (is_new) slot->second = {build_compilers(host_), nvcc_host_compilers(host_)};
     HostTools::Compilers chosen = slot->second;
+    if (equipped_.toolkit)
+      facts_ = gpu_vendor(cell_.toolkit.vendor).facts_of(*equipped_.toolkit, host_);
     if (needs_gcc(chosen)) {
       const ProvidedGcc& gcc = equipped_.gcc.emplace(provide_gcc(
-          store_, provided_policy(cell_.settings.platform, cell_.cpu), cell_.toolkit, wishes_.gcc));
+          store_, provided_policy(cell_.settings.platform, cell_.cpu), newest_gcc(), wishes_.gcc));
       equipped_.provided.push_back(gcc.part);
       const auto compiler = probe_host_compiler(gcc.bin() / "g++", host_);
       if (!compiler) throw damaged(gcc.part);
@@ -156,6 +194,7 @@ class ToolChoice {
       if (!equipped_.gcc) throw Error(*fault);
       throw Error::usage(fault->what(), fault->cause(), "set `gcc` to that, or leave it out");
     }
+    if (const auto fault = trial_fault(chosen.of_nvcc)) throw Error(*fault);
     equipped_.compilers = chosen.all;
   }
 
@@ -163,18 +202,21 @@ class ToolChoice {
     const Vendor vendor = cell_.toolkit.vendor;
     if (!vendor.is_gpu()) return;
     if (is_cuda() && must_provide("cuda")) return use_provided_cuda();
-    const std::pair key(environment(), vendor);
-    if (!found_.toolkits.contains(key)) found_.toolkits[key] = gpu_vendor(vendor).find(host_);
+    const Host host = host_for_toolkits(cell_);
+    const bool has_packages = !cell_.toolkit.package_index().empty();
+    if (has_packages && wishes_.provide == Provide::always) return use_provided_rocm();
+    const std::tuple key(environment(), vendor, host.get("PATH").value_or(""));
+    if (!found_.toolkits.contains(key)) found_.toolkits[key] = gpu_vendor(vendor).find(host);
     try {
       equipped_.toolkit = pick_toolkit(cell_.toolkit, found_.toolkits.at(key));
     } catch (const Error& missing) {
-      if (!is_cuda()) throw;
+      if (!is_cuda() && !has_packages) throw;
       if (!may_provide())
-        throw Error(
-            missing.what(), {},
-            format("{}, or {} to take it from conda-forge", missing.hint(), how_to_allow()));
+        throw Error(missing.what(), {},
+                    format("{}, or {} to take it from {}", missing.hint(), how_to_allow(),
+                           is_cuda() ? "conda-forge" : "its vendor's packages"));
       try {
-        use_provided_cuda();
+        is_cuda() ? use_provided_cuda() : use_provided_rocm();
       } catch (const Error& error) {
         throw error.within(missing.what());
       }
@@ -186,6 +228,23 @@ class ToolChoice {
         provide_cuda(store_, cell_.toolkit, cell_.torch.has_value(), wishes_.toolkit_packages));
     equipped_.toolkit = gpu_vendor(cell_.toolkit.vendor).examine(part.prefix, host_);
     if (!equipped_.toolkit || equipped_.toolkit->toolkit != cell_.toolkit) throw damaged(part);
+  }
+
+  std::function<Uv(const Log&)> uv_maker() const {
+    return [this](const Log& log) {
+      return Uv(find_uv(host_), host_, cell_.settings.download_dir, cell_.settings.cache_folder(),
+                log);
+    };
+  }
+
+  void use_provided_rocm() {
+    const std::string index =
+        wishes_.rocm_index.empty() ? cell_.toolkit.package_index() : wishes_.rocm_index;
+    const fs::path root =
+        provide_rocm(store_, cell_.toolkit, index, equipped_.python.base_executable, uv_maker());
+    equipped_.toolkit = gpu_vendor(cell_.toolkit.vendor).examine(root, host_);
+    if (!equipped_.toolkit || equipped_.toolkit->toolkit != cell_.toolkit)
+      throw damaged({"rocm", root});
   }
 
   void add_native_libraries() {
@@ -203,15 +262,11 @@ class ToolChoice {
   }
 
   void add_target_libraries() {
-    const auto make_uv = [&](const Log& log) {
-      return Uv(equipped_.uv, host_, cell_.settings.download_dir, cell_.settings.cache_folder(),
-                log);
-    };
     const auto& earlier = equipped_.earlier;
     const CudaTarget target = provide_cuda_target(
         store_, {*equipped_.toolkit, *equipped_.gcc,
                  earlier && earlier->tools.contains("cudart") ? earlier->tools.at("cudart") : "",
-                 equipped_.python.executable, make_uv});
+                 equipped_.python.executable, uv_maker()});
     equipped_.toolkit->target_libraries = target.libraries;
     equipped_.target_runtime = target.version;
     equipped_.lacks_static_runtime = target.lacks_static_runtime;
@@ -228,6 +283,7 @@ class ToolChoice {
   HostTools& found_;
   const Host host_;
   const ToolchainStore store_;
+  ToolkitFacts facts_;
 };
 
 }  // namespace

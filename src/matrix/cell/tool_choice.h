@@ -17,7 +17,10 @@ struct HostTools {
     std::vector<HostCompiler> of_nvcc;
   };
 
-  std::map<std::pair<Environment, Vendor>, std::vector<InstalledToolkit>> toolkits;
+  // Also by the PATH.
+  std::map<std::tuple<Environment, Vendor, std::string>, std::vector<InstalledToolkit>> toolkits;
+  // Of a host compiler with a toolkit.
+  std::map<std::tuple<Environment, fs::path, fs::path>, std::optional<Error>> trials;
   std::map<Environment, Compilers> compilers;
   // Nothing is to be compiled.
   bool only_python = false;

@@ -4,6 +4,7 @@
 
 #include "base/sha256.h"
 #include "base/text.h"
+#include "base/user_tables.h"
 #include "matrix/cell/cell_variables.h"
 #include "model/python/packages.h"
 
@@ -59,6 +60,8 @@ Inputs gather_inputs(const EquippedCell& equipped, const Config& config,
         cell.environment.native() + describe_packages(list_packages(equipped.python.import_path));
   }
   for (const Provided& part : equipped.provided) inputs["toolchain"] += part.prefix.native();
+  if (const auto tables = cell.settings.host->get(tables_variable))
+    inputs["tables"] = try_read_file(*tables).value_or("");
   if (cell.shared) inputs["shared wheel"] = cell.shared->sha256;
   if (equipped.earlier) inputs["pins"] = join(equipped.earlier->constraints(), "\n");
   for (const EquippedCell& served : equipped.served)

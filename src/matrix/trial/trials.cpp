@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "check/check.h"
+#include "matrix/asking.h"
 #include "matrix/cell/cell_variables.h"
 #include "matrix/cell/wheel_test.h"
 #include "matrix/work_folder.h"
@@ -78,7 +79,7 @@ class CellTrial {
                                 cell_.torch == record_.summary.torch && !recorded.empty() &&
                                 !contains(recorded, "***");
     if (machine_.given.empty())
-      cell_.torch_index = takes_recorded ? recorded : torch_index_of(cell_);
+      cell_.torch_index = takes_recorded ? recorded : torch_index_of(cell_, asking_host());
   }
 
   bool choose_environment() {

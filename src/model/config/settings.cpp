@@ -176,7 +176,8 @@ std::vector<Key> general_keys() {
        "cu130",
        set_text<&S::torch_index>},
       {"allow-unknown-toolkit", cell, off_by_default,
-       "Use a toolkit version that the tables lack, with the architectures of gpu-arch",
+       "Use a toolkit version that is neither installed nor in the tables, with the architectures "
+       "of gpu-arch",
        set_switch<&S::allow_unknown_toolkit>},
       {"build-requires", cell, items,
        "Packages to install besides the project's build requirements",
@@ -280,9 +281,9 @@ fs::path Settings::work_folder() const {
   return fs::weakly_canonical(work_dir.empty() ? cache_folder() / "work" : work_dir);
 }
 
-std::vector<GpuArch> Settings::gpu_archs_of(const Toolkit& cell_toolkit) const {
+std::vector<GpuArch> Settings::gpu_archs_of(const ToolkitFacts& facts) const {
   if (gpu_arch_group == GpuArchGroup::none) return gpu_arch;
-  return every_cuda_arch(cell_toolkit, gpu_arch_group == GpuArchGroup::all_major);
+  return every_cuda_arch(facts, gpu_arch_group == GpuArchGroup::all_major);
 }
 
 const std::vector<Key>& all_keys() {

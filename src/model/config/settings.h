@@ -21,6 +21,7 @@
 #include "model/document.h"
 #include "model/gpu/gpu_arch.h"
 #include "model/gpu/toolkit.h"
+#include "model/gpu/toolkit_table.h"
 #include "model/python/python_version.h"
 #include "model/python/version.h"
 
@@ -89,7 +90,7 @@ struct Settings {
   // `work_dir` or else the default one, without links.
   fs::path work_folder() const;
   // What `gpu-arch` asks of that toolkit; empty if it is not set.
-  std::vector<GpuArch> gpu_archs_of(const Toolkit& cell_toolkit) const;
+  std::vector<GpuArch> gpu_archs_of(const ToolkitFacts& facts) const;
 };
 
 struct Key {

@@ -115,6 +115,8 @@ std::vector<Key> toolchain_keys() {
        set_mirror<&T::conda_channel>},
       {"pip-index", run, text, "The URL of a mirror of PyPI. Default: uv's or pip's setting",
        set_mirror<&T::pip_index>},
+      {"rocm-index", run, text, "The URL of an index with AMD's ROCm packages. Default: AMD's",
+       set_mirror<&T::rocm_index>},
       {"github-mirror", run, text, "The URL that stands for https://github.com in the build",
        set_mirror<&T::github_mirror>},
       {"yum-mirror", run, text, "The URL of a mirror of a container image's yum repositories",

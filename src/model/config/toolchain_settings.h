@@ -24,6 +24,7 @@ struct ToolchainSettings {
   // The mirrors are URLs without a final slash, and empty for the official source.
   std::string conda_channel;
   std::string pip_index;
+  std::string rocm_index;
   std::string github_mirror;
   std::string yum_mirror;
 

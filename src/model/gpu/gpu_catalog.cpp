@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "model/document.h"
 #include "model/python/version.h"
+#include "model/tables.h"
 
 namespace kw {
 namespace {
@@ -17,7 +18,7 @@ struct CudaRelease {
 
 unsigned driver_of(const Value& row) {
   const Value* driver = row.find("driver");
-  return driver != nullptr ? parse_number(driver->text).value() : 0;
+  return driver != nullptr ? driver->number() : 0;
 }
 
 // 1302 for "13.2".
@@ -30,9 +31,12 @@ const std::vector<CudaRelease>& cuda_releases() {
   static const auto releases = [] {
     std::vector<CudaRelease> rows;
     const Value table = embedded_table("data/gpus.toml");
-    for (const Value& row : table.at("cuda").items) {
+    for (const Value& row : table_rows(table, "cuda")) {
+      if (std::ranges::count(rows, number_of(row.at("release")), &CudaRelease::number) > 0)
+        continue;
       rows.push_back({number_of(row.at("release")), number_of(row.at("ptx")), driver_of(row)});
     }
+    std::ranges::sort(rows, {}, &CudaRelease::number);
     return rows;
   }();
   return releases;
@@ -61,14 +65,14 @@ const std::vector<Gpu>& gpu_catalog() {
   static const auto catalog = [] {
     std::vector<Gpu> gpus;
     const Value table = embedded_table("data/gpus.toml");
-    for (const Value& row : table.at("gpu").items) {
+    for (const Value& row : table_rows(table, "gpu")) {
       Gpu gpu{GpuArch::parse(row.at("arch").string()), row.at("names").strings(), driver_of(row)};
       if (const Value* jetson = row.find("jetson")) gpu.is_jetson = jetson->boolean();
       if (const Value* release = row.find("shared-from")) gpu.shared_from = number_of(*release);
       gpu.processor = gpu.arch.target;
       if (const Value* features = row.find("features")) gpu.features = features->strings();
       if (const Value* generic = row.find("generic")) gpu.generic = generic->string();
-      gpus.push_back(std::move(gpu));
+      if (std::ranges::count(gpus, gpu.arch, &Gpu::arch) == 0) gpus.push_back(std::move(gpu));
     }
     return gpus;
   }();

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "model/python/requirement.h"
+
 namespace kw {
 
 struct Provider {
@@ -23,6 +25,11 @@ struct Provider {
   // It belongs to a network, not to a GPU.
   bool is_fabric = false;
 
+  // The versions of torch that install it, where `packages` has torch.
+  Specifiers torch;
+
+  // Whether it comes with each release of torch that the wheel's requirements allow.
+  bool comes_with_torch(const std::vector<Requirement>& requirements) const;
   bool is_gpu_stack() const { return kind != Kind::driver && !is_fabric; }
 };
 

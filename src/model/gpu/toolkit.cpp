@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/python/version.h"
 
 namespace kw {
 namespace {
@@ -55,6 +56,13 @@ std::string Toolkit::str() const {
 std::string Toolkit::label() const {
   if (vendor.is_cuda()) return format("cu{}{}", major, minor);
   return format("{}{}", vendor->name, version());
+}
+
+std::string Toolkit::package_index() const {
+  for (const auto& [versions, index] : vendor->package_indexes) {
+    if (Specifiers::try_parse(versions).value().contains(Version::parse(version()))) return index;
+  }
+  return {};
 }
 
 std::string Toolkit::title() const {

@@ -28,6 +28,8 @@ struct Toolkit {
   // As people say it: "CUDA 13.0".
   std::string title() const;
 
+  // The vendor's index of Python packages that has it; empty if there is none.
+  std::string package_index() const;
   // Whether code built by one works with libraries built by the other.
   bool same_major(const Toolkit& other) const {
     return vendor == other.vendor && major == other.major;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "model/document.h"
 #include "model/gpu/gpu_catalog.h"
+#include "model/tables.h"
 
 namespace kw {
 namespace {
@@ -26,21 +27,23 @@ std::vector<GpuArch> archs_in(const Value& list) {
 
 std::vector<ToolkitFacts> read_rows() {
   std::vector<ToolkitFacts> rows;
-  for (const Value& row : toolkit_table().at("toolkit").items) {
+  for (const Value& row : table_rows(toolkit_table(), "toolkit")) {
     ToolkitFacts facts;
     if (const Value* archs = row.find("archs")) facts.archs = archs_in(*archs);
     if (const Value* archs = row.find("default")) facts.default_archs = archs_in(*archs);
     for (const char* family : {"gcc", "clang"}) {
       if (const Value* newest = row.find(family)) {
-        facts.newest_host_compiler[family] =
-            static_cast<unsigned>(parse_number(newest->string()).value());
+        facts.newest_host_compiler[family] = newest->number();
       }
     }
     for (const std::string& name : row.at("names").words()) {
       facts.toolkit = Toolkit::parse(name);
-      rows.push_back(facts);
+      if (!is_forgotten(facts.toolkit.str()) &&
+          std::ranges::count(rows, facts.toolkit, &ToolkitFacts::toolkit) == 0)
+        rows.push_back(facts);
     }
   }
+  std::ranges::sort(rows, {}, &ToolkitFacts::toolkit);
   return rows;
 }
 
@@ -80,6 +83,14 @@ bool ToolkitFacts::compiles_for(GpuArch arch) const {
          (archs.empty() || std::ranges::binary_search(archs, arch));
 }
 
+void ToolkitFacts::inherit_default_archs() {
+  for (const ToolkitFacts& known : known_toolkits()) {
+    if (known.toolkit.vendor == toolkit.vendor && known.toolkit < toolkit)
+      default_archs = known.default_archs;
+  }
+  std::erase_if(default_archs, [&](const GpuArch& arch) { return !compiles_for(arch); });
+}
+
 const std::vector<ToolkitFacts>& known_toolkits() {
   static const std::vector<ToolkitFacts> rows = read_rows();
   return rows;
@@ -97,14 +108,15 @@ bool builds_for_torch(const Toolkit& toolkit, const Toolkit& built_with) {
   return !toolkit.vendor.is_gpu() || toolkit.same_major(built_with);
 }
 
-std::vector<GpuArch> every_cuda_arch(const Toolkit& toolkit, bool only_major) {
-  const ToolkitFacts* facts = find_toolkit_facts(toolkit);
-  if (facts == nullptr || !toolkit.vendor.is_cuda()) {
+std::vector<GpuArch> every_cuda_arch(const ToolkitFacts& facts, bool only_major) {
+  const Toolkit& toolkit = facts.toolkit;
+  if (facts.archs.empty() || !toolkit.vendor.is_cuda()) {
     throw Error::usage(format("gpu-arch cannot be all or all-major for {}", toolkit.title()),
-                       "those are the architectures of a CUDA toolkit in kernelwheel's tables",
+                       "those are the architectures of a CUDA toolkit that is installed or in "
+                       "kernelwheel's tables",
                        "name each architecture");
   }
-  std::vector<GpuArch> archs = facts->archs;
+  std::vector<GpuArch> archs = facts.archs;
   const GpuArch oldest = archs.front();
   std::erase_if(archs, [&](const GpuArch& arch) {
     return arch.suffix != 0 || (only_major && arch.minor() != 0 && arch != oldest);

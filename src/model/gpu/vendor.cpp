@@ -23,11 +23,13 @@ std::vector<VendorFacts> read_vendor_rows() {
                                      {"arch-variable", &Facts::arch_variable},
                                      {"arch-prefix", &Facts::arch_prefix},
                                      {"torch-plugin", &Facts::torch_plugin},
-                                     {"runtime", &Facts::runtime}}) {
+                                     {"runtime", &Facts::runtime},
+                                     {"packages", &Facts::packages}}) {
       if (const Value* value = row.find(key)) facts.*field = value->string();
     }
     for (const auto& [key, field] : {std::pair("suffixes", &Facts::suffixes),
                                      {"roots", &Facts::roots},
+                                     {"other-compilers", &Facts::other_compilers},
                                      {"other-roots", &Facts::other_roots},
                                      {"folders", &Facts::folders},
                                      {"steered-by", &Facts::steered_by},
@@ -35,6 +37,10 @@ std::vector<VendorFacts> read_vendor_rows() {
                                      {"drivers", &Facts::drivers},
                                      {"sections", &Facts::sections}}) {
       if (const Value* value = row.find(key)) facts.*field = value->words();
+    }
+    if (const Value* indexes = row.find("package-indexes")) {
+      facts.package_indexes.clear();
+      for (const Value& index : indexes->table()) facts.package_indexes[index.key] = index.string();
     }
     if (const Value* dated = row.find("dated")) facts.is_dated = dated->boolean();
     rows.push_back(std::move(facts));
@@ -81,6 +87,15 @@ Vendor Vendor::with(VendorFacts::Words VendorFacts::* field, std::string_view wo
     return std::ranges::count(vendor_rows()[one.row_].*field, word) > 0;
   });
   return found == all().end() ? Vendor() : *found;
+}
+
+std::vector<std::string> Vendor::compiler_names() const {
+  std::vector<std::string> names = {(*this)->compiler};
+  for (const std::string& place : (*this)->other_compilers) {
+    const std::string name = split(place, '/').back();
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return names;
 }
 
 std::vector<std::string> Vendor::each(std::string VendorFacts::* field) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <compare>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,8 +13,11 @@ struct VendorFacts {
   using Words = std::vector<std::string>;
 
   std::string name, title, fork_of, compiler, language, arch_variable, arch_prefix, torch_plugin,
-      runtime;
-  Words suffixes, roots, other_roots, folders, steered_by, translator, drivers, sections;
+      runtime, packages;
+  Words other_compilers, suffixes, roots, other_roots, folders, steered_by, translator, drivers,
+      sections;
+  // By a range of versions.
+  std::map<std::string, std::string> package_indexes;
   bool is_dated = false;
 };
 
@@ -34,6 +38,8 @@ class Vendor {
   bool is_gpu() const { return row_ != 0; }
   // For what only NVIDIA has: tables of drivers, packages on PyPI and conda-forge, cross compiles.
   bool is_cuda() const { return (*this)->name == "cuda"; }
+  // Those of its compilers' files, the usual one first.
+  std::vector<std::string> compiler_names() const;
   bool is_fork_of(Vendor other) const { return (*this)->fork_of == other->name; }
 
   auto operator<=>(const Vendor&) const = default;

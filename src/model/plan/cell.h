@@ -33,6 +33,8 @@ struct Cell {
   Settings settings;
   // Whether its wheel works with later torch releases too, so that its variant names none.
   bool any_torch = false;
+  // Whether torch's own build helper, with its limits, is likely to compile it.
+  bool uses_cpp_extension = false;
   // The cells that are not built, as this one's wheel serves them. It is tested in each.
   std::vector<Cell> also_serves;
   // What it takes instead of building, once that has turned out to serve it.

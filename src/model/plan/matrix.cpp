@@ -44,19 +44,28 @@ std::vector<PythonVersion> pythons_of(const Settings& settings, const HostFacts&
 // The newest torch that serves the toolkit, the Pythons and the project; PyPI's builds first.
 Version default_torch(const Toolkit& toolkit, const std::vector<PythonVersion>& pythons,
                       const Project& project) {
-  const auto fits = [&](const TorchRelease& release) {
-    return release.indexes.contains(toolkit) &&
-           std::ranges::all_of(pythons,
+  const auto suits = [&](const TorchRelease& release) {
+    return std::ranges::all_of(pythons,
                                [&](const auto& python) {
                                  return std::ranges::count(release.pythons, python) > 0;
                                }) &&
            project.requirement_against(release.version) == nullptr;
+  };
+  const auto fits = [&](const TorchRelease& release) {
+    return release.indexes.contains(toolkit) && suits(release);
   };
   const auto& releases = torch_releases();
   auto found = std::find_if(releases.rbegin(), releases.rend(), [&](const TorchRelease& release) {
     return fits(release) && release.on_pypi.at(own_cpu_arch()) == toolkit;
   });
   if (found == releases.rend()) found = std::find_if(releases.rbegin(), releases.rend(), fits);
+  // A toolkit that is newer than any of torch's serves the builds of its major version.
+  if (found == releases.rend() && toolkit.vendor.is_cuda()) {
+    found = std::find_if(releases.rbegin(), releases.rend(), [&](const TorchRelease& release) {
+      const Toolkit& served = release.on_pypi.at(own_cpu_arch());
+      return served.same_major(toolkit) && served < toolkit && suits(release);
+    });
+  }
   if (found != releases.rend()) return found->version;
   throw Error::usage(
       "the project uses torch, but no version is named",

@@ -1,6 +1,7 @@
 // The cross product of the axes, with a stated default for each axis that nobody named.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,11 +21,25 @@ struct GivenEnvironment {
   Toolkit torch_toolkit;
 };
 
+// What an index says of one torch for one CPU.
+struct TorchOffer {
+  // Empty for the default one.
+  std::string index;
+  Toolkit toolkit;
+  std::vector<PythonVersion> pythons;
+  // NVIDIA's packages that it brings.
+  std::vector<std::string> libraries;
+};
+
 // What is known of this machine. The first two are needed only where their axis is not named.
 struct HostFacts {
   std::optional<PythonVersion> python;
   std::optional<Toolkit> toolkit;
   std::vector<GivenEnvironment> environments;
+  // For where the tables end. This gives nothing for a toolkit that is not installed.
+  std::function<std::optional<ToolkitFacts>(const Cell&)> ask_toolkit;
+  // Throws, with the reason, if the index does not have the cell's torch.
+  std::function<TorchOffer(const Cell&, const std::string& index)> ask_index;
 };
 
 // Cells with only their axes and environment set. Defaults that were taken are added to `notes`.

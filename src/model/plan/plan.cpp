@@ -12,36 +12,36 @@
 #include "model/plan/idle_settings.h"
 #include "model/plan/placeholders.h"
 #include "model/plan/shared_wheels.h"
+#include "model/plan/torch_choice.h"
 #include "model/python/policy.h"
 
 namespace kw {
 namespace {
 
-// Why a cell does not exist.
-struct Obstacle {
-  std::string cause;
-  std::string hint;
-};
-
-Error cannot_build(const Cell& cell, const std::string& cause, const std::string& hint) {
-  return Error::usage(format("{} cannot be built", cell.name()), cause, hint);
-}
-
 void note_once(Plan& plan, const std::string& note) {
   if (std::ranges::count(plan.notes, note) == 0) plan.notes.push_back(note);
 }
 
-ToolkitFacts facts_of(const Cell& cell) {
+ToolkitFacts facts_of(const Cell& cell, const HostFacts& host, Plan& plan) {
   if (const ToolkitFacts* facts = find_toolkit_facts(cell.toolkit)) return *facts;
-  if (!cell.toolkit.vendor.is_gpu() || cell.settings.allow_unknown_toolkit) return {cell.toolkit};
+  if (!cell.toolkit.vendor.is_gpu()) return {cell.toolkit};
+  if (const auto told = host.ask_toolkit ? host.ask_toolkit(cell) : std::nullopt) {
+    note_once(
+        plan,
+        format("{} is not in kernelwheel's tables, so the installed one {}", cell.toolkit.title(),
+               told->archs.empty() ? "is trusted with any architecture of its vendor"
+                                   : "was asked: it compiles for " + join(told->archs, " ")));
+    return *told;
+  }
+  if (cell.settings.allow_unknown_toolkit) return {cell.toolkit};
   std::vector<std::string> known;
   for (const ToolkitFacts& facts : known_toolkits()) {
     if (facts.toolkit.vendor == cell.toolkit.vendor) known.push_back(facts.toolkit.version());
   }
   throw cannot_build(cell,
-                     format("{} is not in kernelwheel's tables, which know {}",
+                     format("{} is neither installed nor in kernelwheel's tables, which know {}",
                             cell.toolkit.title(), join(known, ", ")),
-                     "if it exists, set allow-unknown-toolkit and gpu-arch");
+                     "if it exists, install it, or set allow-unknown-toolkit and gpu-arch");
 }
 
 void require_known_platform(const Cell& cell) {
@@ -56,53 +56,6 @@ void require_known_platform(const Cell& cell) {
     throw cannot_build(cell, format("there is no platform policy for {}", *tag),
                        "use a newer platform, such as manylinux_2_28");
   }
-}
-
-// Sets the cell's torch index, unless torch has no such build.
-std::optional<Obstacle> choose_torch_index(Cell& cell) {
-  if (!cell.torch || !cell.environment.empty()) return std::nullopt;
-  const Toolkit built_with = cell.settings.torch_toolkit.value_or(cell.toolkit);
-  if (!builds_for_torch(cell.toolkit, built_with)) {
-    throw cannot_build(cell, format("torch-toolkit is {}, of another major version", built_with),
-                       "set it in an override, for the cells of that major version");
-  }
-  if (!cell.settings.torch_index.empty()) {
-    cell.torch_index = replace_all(cell.settings.torch_index, "{toolkit}", built_with.label());
-    return std::nullopt;
-  }
-  const TorchRelease* release = find_torch_release(*cell.torch);
-  if (release == nullptr) {
-    throw cannot_build(
-        cell,
-        format("torch {} is not in kernelwheel's tables, which go from {} to {}", *cell.torch,
-               torch_releases().front().version, torch_releases().back().version),
-        "if it exists, set torch-index to the index that serves it");
-  }
-  if (std::ranges::count(release->pythons, cell.python) == 0) {
-    return Obstacle{format("torch {} has no Python {} build", *cell.torch, cell.python),
-                    format("use --python with any of {}", join(release->pythons, ", "))};
-  }
-  if (const Vendor vendor = cell.toolkit.vendor;
-      !vendor->fork_of.empty() || !vendor->torch_plugin.empty()) {
-    return Obstacle{format("torch {} has no {} build", *cell.torch, cell.toolkit.title()),
-                    "set torch-index to the vendor's index, or build with --env"};
-  }
-  const Toolkit& on_pypi = release->on_pypi.at(cell.cpu);
-  if (!release->indexes.contains(built_with)) {
-    std::string pairing;
-    for (const auto& [toolkit, index] : release->indexes) {
-      if (toolkit.same_major(cell.toolkit))
-        pairing = format("set torch-toolkit to {}, ", toolkit.label());
-    }
-    return Obstacle{format("torch {} has no {} build", *cell.torch, built_with.title()),
-                    format("use --cuda {}, {}set torch-index to an index that has one",
-                           release->on_pypi.at(CpuArch::x86_64).version(), pairing)};
-  }
-  if (cell.toolkit.vendor->name == "rocm" && cell.cpu != CpuArch::x86_64) {
-    return Obstacle{"torch has ROCm builds for x86_64 only", "use --cpu-arch x86_64"};
-  }
-  if (built_with != on_pypi) cell.torch_index = release->indexes.at(built_with);
-  return std::nullopt;
 }
 
 std::optional<Obstacle> project_obstacle(const Cell& cell, const Project& project) {
@@ -128,11 +81,11 @@ std::optional<Obstacle> project_obstacle(const Cell& cell, const Project& projec
 }
 
 // Gives each cell the architectures that its toolkit compiles for.
-void choose_gpu_archs(Plan& plan) {
+void choose_gpu_archs(Plan& plan, const HostFacts& host) {
   std::set<std::string> built;
   std::vector<std::pair<const Cell*, GpuArch>> dropped;
-  const auto refusal = [](const Cell& cell, const GpuArch& arch) {
-    const std::vector<GpuArch> archs = facts_of(cell).archs;
+  const auto refusal = [&](const Cell& cell, const GpuArch& arch) {
+    const std::vector<GpuArch> archs = facts_of(cell, host, plan).archs;
     return cannot_build(cell,
                         format("{} does not compile for {}", cell.toolkit.title(), arch.name()),
                         archs.empty() ? "name an architecture of that vendor in gpu-arch"
@@ -140,8 +93,8 @@ void choose_gpu_archs(Plan& plan) {
   };
   for (Cell& cell : plan.cells) {
     if (!cell.toolkit.vendor.is_gpu()) continue;
-    const ToolkitFacts facts = facts_of(cell);
-    const std::vector<GpuArch> asked = cell.settings.gpu_archs_of(cell.toolkit);
+    const ToolkitFacts facts = facts_of(cell, host, plan);
+    const std::vector<GpuArch> asked = cell.settings.gpu_archs_of(facts);
     if (asked.empty()) {
       if (facts.default_archs.empty()) {
         throw cannot_build(cell, format("{} has no default architectures", cell.toolkit.title()),
@@ -167,6 +120,23 @@ void choose_gpu_archs(Plan& plan) {
     note_once(plan, format("{} is left out of the {} cells: that toolkit does not compile for it",
                            arch.name(), cell->toolkit.title()));
   }
+}
+
+// Not an error, since a project that passes its own -gencode never has torch read the list.
+void add_archs_unknown_to_torch(Plan& plan) {
+  std::set<std::string> warnings;
+  for (const Cell& cell : plan.cells) {
+    const TorchRelease* release =
+        cell.uses_cpp_extension ? find_torch_release(*cell.torch) : nullptr;
+    for (const GpuArch& arch : cell.gpu_archs) {
+      if (release == nullptr || !cell.toolkit.vendor.is_cuda() || release->knows(arch)) continue;
+      warnings.insert(
+          format("torch {} refuses {} in TORCH_CUDA_ARCH_LIST, so the build fails unless the "
+                 "project passes its own -gencode",
+                 *cell.torch, arch));
+    }
+  }
+  std::ranges::copy(warnings, std::back_inserter(plan.warnings));
 }
 
 // Whether each of a cell's axis values is built in some other cell.
@@ -223,8 +193,9 @@ void keep_only(Plan& plan, const std::vector<std::string>& only) {
 
 }  // namespace
 
-std::string torch_index_of(Cell cell) {
-  choose_torch_index(cell);
+std::string torch_index_of(Cell cell, const HostFacts& host) {
+  std::vector<std::string> notes;
+  choose_torch_index(cell, host, notes);
   return cell.torch_index;
 }
 
@@ -238,12 +209,15 @@ Plan make_plan(const Config& config, const Project& project, const HostFacts& ho
       plan.left_out.push_back({cell.name(), "an override skips it"});
       continue;
     }
-    facts_of(cell);  // Refuses a toolkit that the tables don't know.
+    facts_of(cell, host, plan);  // Refuses a toolkit of which nothing is known.
     require_known_platform(cell);
     for (const auto* texts : {&cell.settings.build_requires, &cell.settings.test_requires,
                               &cell.settings.torch_overrides, &cell.settings.wheel.add_requires})
       fill_in_requirements(*texts, cell);  // Refuses those that do not suit the cell.
-    auto obstacle = choose_torch_index(cell);
+    cell.uses_cpp_extension = cell.torch && contains(project.scripts, "cpp_extension");
+    std::vector<std::string> notes;
+    auto obstacle = choose_torch_index(cell, host, notes);
+    for (const std::string& note : notes) note_once(plan, note);
     if (!obstacle) obstacle = project_obstacle(cell, project);
     if (obstacle) {
       plan.left_out.push_back({cell.name(), obstacle->cause});
@@ -261,8 +235,9 @@ Plan make_plan(const Config& config, const Project& project, const HostFacts& ho
   if (plan.cells.empty())
     throw Error::usage("there is no cell to build", "overrides skip them all",
                        "narrow their `select`");
-  choose_gpu_archs(plan);
+  choose_gpu_archs(plan, host);
   add_idle_settings(config, project, plan);
+  add_archs_unknown_to_torch(plan);
   if (project.uses_own_backend()) collapse_cells(plan, config);
   if (!only.empty()) keep_only(plan, only);
   add_label_clashes(plan, project);

@@ -23,7 +23,7 @@ struct Plan {
 };
 
 // By the settings and the tables; empty for the default index.
-std::string torch_index_of(Cell cell);
+std::string torch_index_of(Cell cell, const HostFacts& host);
 
 // A pair that does not exist, such as a torch and a toolkit, is left out. But a version or an
 // architecture that was named and is built nowhere is an error. For `only`, see cell_selector.h.

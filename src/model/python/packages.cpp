@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "format/wheel/metadata_file.h"
 #include "format/wheel/record_file.h"
+#include "model/cpu_arch.h"
 
 namespace kw {
 
@@ -39,6 +40,28 @@ InstalledPackages list_packages(const std::vector<fs::path>& folders) {
     }
   }
   return packages;
+}
+
+std::set<std::string> packages_brought_by(const std::string& name,
+                                          const InstalledPackages& packages) {
+  std::set<std::string> brought;
+  std::set<std::pair<std::string, std::string>> seen;
+  for (std::vector<std::pair<std::string, std::string>> open = {{name, ""}}; !open.empty();) {
+    const auto [package, extra] = open.back();
+    open.pop_back();
+    if (!packages.contains(package) || !seen.emplace(package, extra).second) continue;
+    brought.insert(package);
+    const MarkerValues markers = {{"sys_platform", "linux"},
+                                  {"platform_system", "Linux"},
+                                  {"platform_machine", cpu_arch_name(own_cpu_arch())},
+                                  {"extra", extra}};
+    for (const Requirement& requirement : packages.at(package).requirements()) {
+      if (!requirement.applies(markers)) continue;
+      open.emplace_back(requirement.name, "");
+      for (const std::string& more : requirement.extras) open.emplace_back(requirement.name, more);
+    }
+  }
+  return brought;
 }
 
 std::string describe_packages(const InstalledPackages& packages) {

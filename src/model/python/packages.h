@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,9 @@ struct PythonPackage {
 using InstalledPackages = std::map<std::string, PythonPackage>;
 InstalledPackages list_packages(const std::vector<fs::path>& folders);
 
+// The installed packages that `name` requires on Linux, directly or not.
+std::set<std::string> packages_brought_by(const std::string& name,
+                                          const InstalledPackages& packages);
 // A line for each package, which changes when it is replaced, even by the same version.
 std::string describe_packages(const InstalledPackages& packages);
 

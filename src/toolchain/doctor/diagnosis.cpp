@@ -28,8 +28,10 @@ void check_driver(const Machine& machine, const Toolkit& toolkit, const std::str
                                          toolkit.title(), *needed, machine.driver)));
 }
 
-void check_toolkit(const Machine& machine, const InstalledToolkit& installed, Findings& findings) {
+void check_toolkit(const Machine& machine, const InstalledToolkit& installed, const Host& host,
+                   Findings& findings) {
   const Toolkit& toolkit = installed.toolkit;
+  const ToolkitFacts facts = gpu_vendor(toolkit.vendor).facts_of(installed, host);
   // A build takes the first unless it is told otherwise.
   const Severity at_most =
       &installed == &machine.toolkits.front() ? Severity::error : Severity::warning;
@@ -39,21 +41,21 @@ void check_toolkit(const Machine& machine, const InstalledToolkit& installed, Fi
     findings.back().hint = "install g++, or correct NVCC_CCBIN and CC";
   }
   for (const HostCompiler& compiler : machine.nvcc_compilers) {
-    const auto fault = host_compiler_fault(compiler, toolkit);
+    auto fault = host_compiler_fault(compiler, facts);
+    if (!fault) fault = pairing_fault(compiler, installed, host);
     if (!fault) continue;
     findings.push_back(from_error("host-compiler-unfit", installed.root, *fault, at_most));
     const auto fit = std::ranges::find_if(machine.compilers, [&](const HostCompiler& other) {
-      return !host_compiler_fault(other, toolkit);
+      return !host_compiler_fault(other, facts) && !pairing_fault(other, installed, host);
     });
     if (fit != machine.compilers.end()) findings.back().hint += format("; {} would do", fit->path);
   }
   check_driver(machine, toolkit, installed.root, findings);
 
-  const ToolkitFacts* facts = find_toolkit_facts(toolkit);
   std::set<GpuArch> seen;
   for (const FoundGpu& gpu : machine.gpus) {
-    if (facts == nullptr || !gpu.arch || !gpu.arch->belongs_to(toolkit.vendor)) continue;
-    if (!seen.insert(*gpu.arch).second || facts->compiles_for(*gpu.arch)) continue;
+    if (!gpu.arch || !gpu.arch->belongs_to(toolkit.vendor)) continue;
+    if (!seen.insert(*gpu.arch).second || facts.compiles_for(*gpu.arch)) continue;
     findings.push_back(make_finding(
         "gpu-not-served", installed.root,
         format("{} cannot compile for {} ({})", toolkit.title(), gpu.name, gpu.arch->name())));
@@ -92,8 +94,7 @@ void check_environment(Diagnosis& diagnosis, const Variables& variables) {
 
 }  // namespace
 
-Diagnosis diagnose(Machine machine, std::optional<Interpreter> environment,
-                   const Variables& variables) {
+Diagnosis diagnose(Machine machine, std::optional<Interpreter> environment, const Host& host) {
   Diagnosis diagnosis{std::move(machine), std::move(environment)};
   const Machine& found = diagnosis.machine;
   Findings& findings = diagnosis.findings;
@@ -101,14 +102,14 @@ Diagnosis diagnose(Machine machine, std::optional<Interpreter> environment,
     findings.push_back(from_error("toolkit-broken", "", fault,
                                   vendor.is_cuda() ? Severity::error : Severity::warning));
   for (const InstalledToolkit& installed : found.toolkits) {
-    if (installed.toolkit.vendor.is_cuda()) check_toolkit(found, installed, findings);
+    if (installed.toolkit.vendor.is_cuda()) check_toolkit(found, installed, host, findings);
   }
   for (const Interpreter& python : found.pythons) {
     if (python.has_headers()) continue;
     findings.push_back(make_finding("python-headers-missing", python.executable,
                                     format("{} has no Python.h", python.include)));
   }
-  if (diagnosis.environment) check_environment(diagnosis, variables);
+  if (diagnosis.environment) check_environment(diagnosis, host);
   sort_findings(findings);
   return diagnosis;
 }

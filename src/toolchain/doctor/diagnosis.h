@@ -18,7 +18,6 @@ struct Diagnosis {
   bool ok() const { return count_findings(findings, Severity::error) == 0; }
 };
 
-Diagnosis diagnose(Machine machine, std::optional<Interpreter> environment,
-                   const Variables& variables);
+Diagnosis diagnose(Machine machine, std::optional<Interpreter> environment, const Host& host);
 
 }  // namespace kw

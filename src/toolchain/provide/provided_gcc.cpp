@@ -151,13 +151,10 @@ const Policy& provided_policy(const std::optional<std::string>& platform, CpuArc
   return *policy_within(tag);
 }
 
-ProvidedGcc provide_gcc(const ToolchainStore& store, const Policy& policy, const Toolkit& toolkit,
+ProvidedGcc provide_gcc(const ToolchainStore& store, const Policy& policy, unsigned limit,
                         const std::string& version) {
   const Value& table = conda_table().at("gcc");
-  std::uint64_t newest = parse_number(table.at("newest").string()).value();
-  const ToolkitFacts* facts = find_toolkit_facts(toolkit);
-  if (facts != nullptr && facts->newest_host_compiler.contains("gcc"))
-    newest = std::min<std::uint64_t>(newest, facts->newest_host_compiler.at("gcc"));
+  const unsigned newest = std::min(limit, table.at("newest").number());
   const CpuArch cpu = policy.tag.cpu.value();
   const std::string wanted = version.empty() ? format("<{}", newest + 1) : version + ".*";
   return {

@@ -24,8 +24,8 @@ struct ProvidedGcc {
 // The policy of `platform`, or of the default one. Throws for a musllinux tag.
 const Policy& provided_policy(const std::optional<std::string>& platform, CpuArch cpu);
 
-// `version` is like "13". If it is empty, the newest GCC that suits the toolkit is taken.
-ProvidedGcc provide_gcc(const ToolchainStore& store, const Policy& policy, const Toolkit& toolkit,
+// `version` is like "13". If it is empty, the newest GCC up to `limit` is taken.
+ProvidedGcc provide_gcc(const ToolchainStore& store, const Policy& policy, unsigned limit,
                         const std::string& version);
 
 }  // namespace kw

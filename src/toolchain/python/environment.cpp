@@ -70,6 +70,11 @@ void Environment::make() {
       throw Error(format("{} cannot be installed from {}", pin, hide_secrets(index)), error.cause(),
                   "check the network, or set torch-index to a mirror");
     }
+    const Version installed = packages().at("torch").version;
+    if (installed.without_local() != *request_.torch) {
+      throw Error(format("uv installed torch {} for {}", installed, pin), {},
+                  "take the override of torch out of uv.toml or UV_OVERRIDE");
+    }
   }
   install_around_torch(request_.requirements);
   take_programs_for_this_cpu();

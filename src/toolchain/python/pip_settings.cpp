@@ -66,10 +66,15 @@ void adopt_pip_settings(Variables& variables) {
   }
   pip["find-links"] = join(links, ",");
 
+  // pip takes the best version over all of its indexes, and goes on past one that refuses a name.
+  if (!pip["extra-index-url"].empty() && !variables.get("UV_INDEX") &&
+      !variables.get("UV_EXTRA_INDEX_URL"))
+    pip["strategy"] = "unsafe-best-match";
   // The first name is the one to set; any of them means that uv has its own setting.
   const std::vector<std::pair<std::string, std::vector<std::string>>> counterparts = {
       {"index-url", {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}},
       {"extra-index-url", {"UV_INDEX", "UV_EXTRA_INDEX_URL"}},
+      {"strategy", {"UV_INDEX_STRATEGY"}},
       {"find-links", {"UV_FIND_LINKS"}},
       {"trusted-host", {"UV_INSECURE_HOST"}},
       {"cert", {"SSL_CERT_FILE"}},

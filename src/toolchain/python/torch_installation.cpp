@@ -1,6 +1,7 @@
 #include "toolchain/python/torch_installation.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "model/gpu/toolkit_table.h"
@@ -48,6 +49,21 @@ std::optional<std::uint64_t> cuda_major_of(const PythonPackage& package) {
   return std::nullopt;
 }
 
+// Packages of two major versions live together, unless they have written over each other.
+std::string find_collision(const PythonPackage& package, const InstalledPackages& packages,
+                           unsigned major) {
+  const std::vector<std::string> listed = package.files();
+  const std::set<std::string> own(listed.begin(), listed.end());
+  for (const auto& [name, other] : packages) {
+    if (cuda_major_of(other) != major) continue;
+    for (const std::string& file : other.files()) {
+      if (own.contains(file) && !contains(file, "__init__."))
+        return format("it and {} both install {}", name, file);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 std::optional<TorchInstallation> find_torch(const InstalledPackages& packages) {
@@ -56,6 +72,8 @@ std::optional<TorchInstallation> find_torch(const InstalledPackages& packages) {
   const fs::path folder = package.dist_info.parent_path();
   const std::string text = try_read_file(folder / "torch/version.py").value_or("");
   auto toolkit = declared_toolkit(text, "cuda", "cuda");
+  // From ROCm 10, HIP has a version of its own.
+  if (!toolkit) toolkit = declared_toolkit(text, "rocm", "rocm");
   if (!toolkit) toolkit = declared_toolkit(text, "hip", "rocm");
   return TorchInstallation{package.version, toolkit.value_or(Toolkit()), folder};
 }
@@ -92,10 +110,12 @@ std::vector<Error> find_torch_faults(const TorchInstallation& torch,
   for (const auto& [name, package] : packages) {
     const auto major = cuda_major_of(package);
     if (!major || *major == torch.toolkit.major) continue;
+    const std::string collision = find_collision(package, packages, torch.toolkit.major);
+    if (collision.empty()) continue;
     faults.emplace_back(
         format("CUDA {} and CUDA {} packages are mixed", *major, torch.toolkit.major),
-        format("{} is for CUDA {}, but torch {} is built for {}", name, *major, torch.version,
-               torch.toolkit.title()),
+        format("{} is for CUDA {}, but torch {} is built for {}; {}", name, *major, torch.version,
+               torch.toolkit.title(), collision),
         format("remove {} and what requires it, then reinstall torch's NVIDIA packages", name));
   }
   return faults;

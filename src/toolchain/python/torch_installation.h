@@ -21,8 +21,8 @@ struct TorchInstallation {
 std::optional<TorchInstallation> find_torch(const InstalledPackages& packages);
 
 // Every NVIDIA package that torch pins is there at that version, cuSPARSELt lies where torch
-// looks, and no package belongs to another CUDA major. Empty when all of that holds. `overrides`
-// take the place of torch's pins.
+// looks, and no package of another CUDA major has written over one. Empty when all of that holds.
+// `overrides` take the place of torch's pins.
 std::vector<Error> find_torch_faults(const TorchInstallation& torch,
                                      const InstalledPackages& packages, const MarkerValues& markers,
                                      const std::vector<Requirement>& overrides = {});

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/program.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "toolchain/python/downloads.h"
@@ -49,6 +50,8 @@ Uv::Uv(fs::path program, Host host, const fs::path& download_dir, fs::path cache
   for (const char* name :
        {"UV_TORCH_BACKEND", "UV_SYSTEM_PYTHON", "UV_PYTHON", "UV_MANAGED_PYTHON", "VIRTUAL_ENV"})
     host_.unset(name);
+  // Else uv obeys the [tool.uv] of the folder that it runs in, with its indexes and overrides.
+  host_.set("UV_PROJECT", "/");
   host_.set("UV_PYTHON_DOWNLOADS", "never");
   host_.set("NO_COLOR", "1");
 }
@@ -64,6 +67,38 @@ void Uv::run(std::vector<std::string> command, const std::vector<std::string>& a
   }
 }
 
+// Indexes go in variables: on a command line, other users could read their passwords.
+Host Uv::host_with(const std::string& index, Others others) const {
+  Host host = host_;
+  if (index.empty()) return host;
+  if (others == Others::none) {
+    for (const char* name : index_variables) host.unset(name);
+    host.set("UV_DEFAULT_INDEX", index);
+  }
+  host.set("UV_INDEX", std::string(trim(index + " " + host.get("UV_INDEX").value_or(""))));
+  // By default uv would stop where that index answers 403 for a name that it lacks.
+  if (!host.get("UV_INDEX_STRATEGY")) host.set("UV_INDEX_STRATEGY", "unsafe-first-match");
+  return host;
+}
+
+std::string Uv::resolve(const std::string& requirement, const std::vector<std::string>& flags,
+                        const std::string& index, Others others) const {
+  const TempDir folder;
+  write_file(folder.path() / "wanted.txt", requirement);
+  std::vector<std::string> argv = {program_,
+                                   "pip",
+                                   "compile",
+                                   "--quiet",
+                                   "--no-header",
+                                   "--only-binary=torch",
+                                   folder.path() / "wanted.txt"};
+  if (pip_forbids_indexes(host_) && index.empty()) argv.emplace_back("--no-index");
+  argv.insert(argv.end(), flags.begin(), flags.end());
+  const ProcessResult result = host_with(index, others).run({.argv = argv});
+  if (!result.ok()) throw Error("uv failed", hide_secrets(failure_in(result.err)));
+  return result.out;
+}
+
 void Uv::make_environment(const fs::path& interpreter, const fs::path& folder) const {
   run({"venv", "--no-project", "--python", interpreter}, {folder}, host_);
 }
@@ -72,20 +107,14 @@ void Uv::install(const fs::path& environment, const std::vector<std::string>& ar
                  const std::string& index) const {
   std::vector<std::string> command = {"pip", "install", "--python", environment};
   if (pip_forbids_indexes(host_) && index.empty()) command.emplace_back("--no-index");
-  // Indexes go in variables: on a command line, other users could read their passwords.
-  Host host = host_;
-  if (!index.empty())
-    host.set("UV_INDEX", std::string(trim(index + " " + host.get("UV_INDEX").value_or(""))));
+  const Host host = host_with(index, Others::too);
   const DownloadWatch watch(cache_dir_, program_, host);
   run(command, arguments, host);
 }
 
 void Uv::install_from(const fs::path& environment, const std::string& requirement,
                       const std::string& index) const {
-  Host host = host_;
-  for (const char* name : index_variables) host.unset(name);
-  host.set("UV_INDEX", index);
-  host.set("UV_DEFAULT_INDEX", index);
+  const Host host = host_with(index, Others::none);
   const DownloadWatch watch(cache_dir_, program_, host);
   run({"pip", "install", "--python", environment, "--no-deps"}, {requirement}, host);
 }

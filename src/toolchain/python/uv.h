@@ -29,6 +29,11 @@ class Uv {
                         const fs::path& scratch) const;
   void uninstall(const fs::path& environment, const std::vector<std::string>& names) const;
 
+  // What `uv pip compile` prints. A named `index` stands alone, or before the usual ones.
+  enum class Others { none, too };
+  std::string resolve(const std::string& requirement, const std::vector<std::string>& flags,
+                      const std::string& index, Others others = Others::none) const;
+
   const Host& host() const { return host_; }
   // "0.9.5".
   std::string version() const;
@@ -40,6 +45,8 @@ class Uv {
  private:
   void run(std::vector<std::string> command, const std::vector<std::string>& arguments,
            const Host& host) const;
+
+  Host host_with(const std::string& index, Others others) const;
 
   fs::path program_;
   Host host_;

@@ -90,6 +90,15 @@ TEST_F(PlanTest, RefusesWhatIsNamedButBuiltNowhere) {
 }
 
 TEST_F(PlanTest, NeverGuessesAtUnknownVersions) {
+  EXPECT_TRUE(refused("torch = '2.8.0'\ntoolkit = 'cu128'\ncpu-arch = 'aarch64'", {"for aarch64"}));
+  EXPECT_EQ(plan("torch = '2.7.1'\ntoolkit = 'rocm6.2'\ntorch-index = 'http://h/{toolkit}'")
+                .cells[0]
+                .torch_index,
+            "http://h/rocm6.2.4");
+  // No torch is built for CUDA 13.5, so it gets PyPI's.
+  EXPECT_EQ(plan("torch = '2.16'\ntoolkit = 'cu135'").cells[0].torch_index, "");
+  project.scripts = "from torch.utils.cpp_extension import cudaextension";
+  EXPECT_EQ(plan("torch = '2.11'\ngpu-arch = '9.0a 10.0f'").warnings.size(), 1);
   EXPECT_TRUE(refused("torch = '2.99.0'", {"2.99.0", "torch-index"}));
   EXPECT_EQ(plan("torch = '2.99.0'\ntorch-index = 'http://h/{toolkit}'").cells[0].torch_index,
             "http://h/cu130");

@@ -29,7 +29,7 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
     return time.monotonic() - start, result
 
 
-def make_environment(python: str, folder: Path) -> None:
+def make_environment(python: str, folder: Path, torch: str = TORCH) -> None:
     run("uv", "venv", "--python", f"python{python}", folder)
     run(
         "uv",
@@ -37,19 +37,21 @@ def make_environment(python: str, folder: Path) -> None:
         "install",
         "--python",
         folder,
-        f"torch=={TORCH}",
+        f"torch=={torch}",
         "setuptools",
         "wheel",
         "ninja",
     )
 
 
-def usual_loop(source: Path, work: Path, pythons: list[str], **variables: str) -> None:
+def usual_loop(
+    source: Path, work: Path, pythons: list[str], torch: str = TORCH, /, **variables: str
+) -> None:
     """Keeps its environments from call to call, and builds in one folder."""
     for python in pythons:
-        environment, raw = work / f"env-{python}", work / f"raw-{python}"
+        environment, raw = work / f"env-{python}-{torch}", work / f"raw-{python}-{torch}"
         if not environment.exists():
-            make_environment(python, environment)
+            make_environment(python, environment, torch)
         shutil.rmtree(source / "build", ignore_errors=True)
         path = f"{environment}/bin:{variables.get('PATH', os.environ['PATH'])}"
         build = ["uv", "build", "--wheel", "--no-build-isolation", "--python"]

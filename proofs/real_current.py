@@ -22,6 +22,7 @@ WORK = dev_cache() / "real-current"
 OUT = BINARY.parents[1] / "real/current"
 Cell = dict[str, Any]
 
+RUN = ["--rm", "--network=none", "--ulimit=nofile=1024", "--ulimit=nproc=1024"]
 ARCHS = ["gfx942", "gfx950", "gfx1201"]
 HIP_PROJECT = {
     "pyproject.toml": """
@@ -139,7 +140,7 @@ def bundled_targets(engine: Engine, wheel: str) -> list[str]:
     script = "cp /module.so /tmp/m.so && cd /tmp && /usr/lib/llvm-*/bin/llvm-objcopy "
     script += "--dump-section .hip_fatbin=bundle m.so && /usr/lib/llvm-*/bin/clang-offload-bundler "
     script += "--list --type=o --input=bundle"
-    options = ["--rm", "--network=none", f"--volume={module}:/module.so:ro"]
+    options = [*RUN, f"--volume={module}:/module.so:ro"]
     listing = engine("run", *options, "localhost/current:test", "sh", "-c", script)
     return sorted(re.findall(r"--(gfx\w+)", listing))
 
@@ -147,16 +148,16 @@ def bundled_targets(engine: Engine, wheel: str) -> list[str]:
 def rocm() -> None:
     archive = root_archive(release="sid", packages=["hipcc", "libamdhip64-dev", "hipify-perl"])
     with private_podman() as engine:
-        flags = [*in_image(engine, archive), "--profile"]
-        said = engine("run", "--rm", "--network=none", "localhost/current:test", "hipconfig", "--version")
+        flags = in_image(engine, archive)
+        said = engine("run", *RUN, "localhost/current:test", "hipconfig", "--version")
         mounts = [mount for version in ("3.12", "3.13") for mount in python_mounts(version)]
         flags += [f"--container-mounts={mount}" for mount in mounts]
         flags += [f"--toolkit=rocm-{'.'.join(said.split('.')[:2])}", f"--gpu-arch={','.join(ARCHS)}"]
         for name, files in [("hip", HIP_PROJECT), ("hip-cmake", CMAKE_PROJECT)]:
             cells = build(name, files, *flags, "--python=3.12,3.13,3.14", **engine.variables)
-            trace = json.loads((OUT / name / "trace.json").read_text())
-            steps = [event["name"].partition(": ")[2] for event in trace["traceEvents"]]
-            require([steps.count(f"compile {a}") for a in ARCHS] == [1] * 3, "each is compiled once")
+            units = [unit for cell in cells for unit in record_of(cell)["compiles"]]
+            outcomes = sorted(unit["outcome"] for unit in units if "fill" in Path(unit["source"]).name)
+            require(outcomes == ["compiled", "shared", "shared"], "its kernel is compiled once")
             report = subprocess.check_output([BINARY, "check", "--json", cells[0]["wheel"]])
             (library,) = json.loads(report)["wheels"][0]["libraries"]
             ours = sorted(target for unit in library["units"] for target in unit["targets"])
@@ -180,10 +181,13 @@ def distributors() -> None:
     }
     path = f"{system}:{os.environ['PATH']}"
     flags = ["--python=3.11,3.12,3.14", "--toolkit=cpu"]
-    for cell in build("hosted", files, *flags, PATH=path):
-        for unit in record_of(cell)["compiles"]:
-            if unit["source"] == "sum.cpp":
-                print(f"  {cell['name']}: {unit['outcome']} {unit['reason'] or ''}")
+    # Each distributor gives extensions its own compiler and flags, unless the project names some.
+    for more in [[], ["--environment=CXX=g++", "--environment=CXXFLAGS=-O2"]]:
+        cells = build("hosted", files, *flags, *more, PATH=path)
+        units = [unit for cell in cells for unit in record_of(cell)["compiles"]]
+        outcomes = sorted(unit["outcome"] for unit in units if unit["source"] == "sum.cpp")
+        print(f"  {more}: {outcomes}")
+    require(outcomes == ["compiled", "shared", "shared"], "with the same flags they share it")
 
 
 if __name__ == "__main__":

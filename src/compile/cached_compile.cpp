@@ -11,6 +11,7 @@
 #include "compile/request/prefix_maps.h"
 #include "compile/request/source_scan.h"
 #include "compile/sharing/python_sharing.h"
+#include "compile/sharing/torch_neutral.h"
 #include "compile/verify/verify.h"
 
 namespace kw::cc {
@@ -37,7 +38,8 @@ CompileOutcome outcome_of(const std::exception& error) {
 
 // What only decides the preprocessor's output, and may differ where that does not.
 bool is_told_by_text(const Input& input) {
-  return starts_with_folder(input.path, stable_python) || input.kind == Input::Kind::twins;
+  return starts_with_folder(input.path, stable_python) || input.kind == Input::Kind::twins ||
+         (input.kind != Input::Kind::content && is_torchs(input.path));
 }
 
 class CachedCompile {
@@ -69,7 +71,7 @@ class CachedCompile {
     PythonSharing python(context, key_.digest);
     const Store::Claim claim = claim_compile(python);
     Lookup lookup = look_up(store_, key_.digest, request_, digests_);
-    if (!lookup.products && python.reads_python()) adopt(lookup, python, started);
+    if (!lookup.products && python.may_share_text()) adopt(lookup, python, started);
     if (lookup.products) {
       if (!verify_stored(context, python, *lookup.products)) {
         return {1, CompileOutcome::shared};
@@ -90,6 +92,7 @@ class CachedCompile {
     CompileResult result{0, CompileOutcome::compiled,
                          lookup.difference.empty() ? history.explain(key_) : lookup.difference};
     if (const std::string why = python.explanation(); !why.empty()) result.reason += "; " + why;
+    if (!compiled.across_torch.empty()) result.reason += "; " + compiled.across_torch;
     try {
       keep(compiled, python, started);
     } catch (const std::exception& error) {

@@ -46,6 +46,9 @@ struct CompiledUnit {
 constexpr std::string_view for_one_python = "the object is for one Python, as ";
 constexpr std::string_view for_one_cell = "it keeps the real paths of its cell, as ";
 
+// In a reason, a version follows this.
+constexpr std::string_view optimised_under = "its device code was optimised under torch ";
+
 // Empty if another Python can take the unit's object, or the cache is off.
 std::string why_each_python_compiles(const CompiledUnit& unit);
 

@@ -43,6 +43,8 @@ struct Compiled {
   std::vector<Pass> passes;
   // No cicc had to run.
   bool took_device_code = false;
+  // What became of sharing that across torch versions; empty if there is nothing to say.
+  std::string across_torch;
 
   bool has_device_passes() const { return std::ranges::any_of(passes, &Pass::is_for_device); }
 };

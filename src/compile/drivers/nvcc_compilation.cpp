@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "compile/drivers/compilation.h"
 #include "compile/drivers/line_markers.h"
+#include "compile/drivers/nvcc_device_steps.h"
 #include "compile/drivers/nvcc_plan.h"
-#include "compile/request/variables_read.h"
 #include "compile/sharing/device_cut.h"
 
 namespace kw::cc {
@@ -25,10 +25,6 @@ unsigned steps_at_once(const Request& request) {
   // The scheduler decides; a project's --threads was a guess about the machine.
   const auto cap = parse_number(request.variables.get("NVCC_THREADS").value_or("")).value_or(0);
   return static_cast<unsigned>(cap == 0 ? 1024 : std::min<std::uint64_t>(cap, 1024));
-}
-
-bool makes_device_code(const NvccStep& step) {
-  return step.kind == StepKind::ptxas || step.is_cicc();
 }
 
 // Not std::counting_semaphore, which can sleep through a release in libstdc++ 12.
@@ -79,14 +75,6 @@ class NvccRun {
   }
 
  private:
-  struct StepResult {
-    int exit_code = 0;
-    std::string out;
-    std::string err;
-    Reads reads;
-    bool was_stored = false;
-  };
-
   Compiled run_only_step() const {
     Request host = request_;
     host.compiler = find_compiler(plan_.steps.front().argv[0], "");
@@ -117,6 +105,7 @@ class NvccRun {
       compiled.products.err += request_.view.stable_text(results_[at].err);
       compiled.exit_code = results_[at].exit_code;
       compiled.took_device_code &= !step.is_cicc() || results_[at].was_stored;
+      if (!results_[at].across_torch.empty()) compiled.across_torch = results_[at].across_torch;
       // The other architectures would repeat the error.
       if (compiled.exit_code != 0) return compiled;
     }
@@ -153,13 +142,8 @@ class NvccRun {
     footprint_.toolkit = plan_.variables.get("TOP").value_or("");
     const fs::path here = plan_.variables.get("_HERE_").value_or("");
     footprint_.probe.watched.push_back(here / "nvcc.profile");
-    Sha256 libraries;
-    for (const fs::path& path :
-         list_folder(plan_.variables.get("NVVMIR_LIBRARY_DIR").value_or(""))) {
-      footprint_.probe.watched.push_back(path);
-      libraries.field(context_.digests.of(path).hex());
-    }
-    device_libraries_ = libraries.digest().hex();
+    std::ranges::copy(list_folder(plan_.variables.get("NVVMIR_LIBRARY_DIR").value_or("")),
+                      std::back_inserter(footprint_.probe.watched));
   }
 
   // As nvcc would find it: in its own folders, and then on the PATH that it was given.
@@ -211,32 +195,21 @@ class NvccRun {
     }
   }
 
-  // Without a seed, a unit that defines no external name is told apart by a random number.
-  void seed(NvccStep& step) const {
-    if (step.kind != StepKind::front_end || !takes_seed() || step.has("--frandom-seed")) return;
-    Sha256 seed;
-    seed.field(unit_seed(request_));
-    // With -rdc its names are global, so it must also differ from its other versions.
-    if (step.has("--device-c") && step.has("--gen_module_id_file")) {
-      seed.field(sha256_file(context_.scratch / step.inputs.back()).hex());
-    }
-    step.argv.insert(step.argv.begin() + 1, {"--frandom-seed", seed.digest().hex().substr(0, 16)});
-  }
-
-  bool takes_seed() const {
-    return std::ranges::any_of(footprint_.host.words, [](const Word& word) {
-      std::string_view text = word.text;
-      return consume(text, "-D__CUDACC_VER_MAJOR__=") && parse_number(text).value_or(0) >= 13;
-    });
+  const std::vector<std::string>& read_for(const NvccStep& step) const {
+    if (stages_.preprocessed != nullptr) return stages_.preprocessed->footprint.read;
+    const auto pass = std::ranges::find(step.after, StepKind::preprocess,
+                                        [&](std::size_t at) { return plan_.steps[at].kind; });
+    return pass == step.after.end() ? footprint_.read : results_[*pass].reads.by_preprocessor;
   }
 
   void run_all() {
+    const DeviceSteps device(context_, plan_, stages_);
     std::vector<std::shared_future<void>> done;
     done.reserve(plan_.steps.size());
     for (std::size_t at = 0; at < plan_.steps.size(); ++at) {
       std::vector<std::shared_future<void>> needed;
       for (const std::size_t earlier : plan_.steps[at].after) needed.push_back(done[earlier]);
-      done.emplace_back(std::async(std::launch::async, [=, this] {
+      done.emplace_back(std::async(std::launch::async, [&, at, needed] {
         NvccStep& step = plan_.steps[at];
         if (step.kind == StepKind::preprocess ? stages_.preprocessed != nullptr
                                               : stages_.only_preprocess)
@@ -244,33 +217,12 @@ class NvccRun {
         for (const auto& earlier : needed) earlier.get();
         const std::scoped_lock turn(threads_);
         if (failed_) return;
-        seed(step);
-        results_[at] = step.is_host() ? run_host_step(step) : run_device_step(step);
+        results_[at] = step.is_host() ? run_host_step(step) : device.run(step, read_for(step));
         if (results_[at].exit_code != 0) failed_ = true;
       }));
     }
     for (const auto& step : done) step.wait();
     for (const auto& step : done) step.get();
-  }
-
-  static std::vector<std::string> placed(std::vector<std::string> argv, const std::string& folder) {
-    for (std::string& word : argv) word = replace_all(word, format("{}/", stable_steps), folder);
-    return argv;
-  }
-
-  // Time and memory grow with the size of what a step reads.
-  StepCost guess_cost(const NvccStep& step) const {
-    if (step.kind == StepKind::preprocess) return preprocess_cost;
-    if (step.inputs.empty()) return unknown_cost;
-    std::uint64_t size = 0;
-    for (const std::string& input : step.inputs) {
-      size += file_status(context_.scratch / input).stamp.size;
-    }
-    const std::uint64_t factor =
-        step.kind == StepKind::ptxas || step.kind == StepKind::fatbinary ? 20 : 200;
-    // Templates can make device code take minutes at any size, and every cell waits for it.
-    const std::uint64_t lead = makes_device_code(step) ? 100'000 : 0;
-    return {.memory = 100'000'000 + factor * size, .milliseconds = lead + (size / 400)};
   }
 
   StepResult run_host_step(const NvccStep& step) const {
@@ -281,7 +233,7 @@ class NvccRun {
     Reads reads;
     const ProcessResult ran =
         run_host(context_, step.name, placed(step.argv, context_.scratch / ""), plan_.variables,
-                 guess_cost(step), reads);
+                 guess_cost(step, context_.scratch), reads);
     if (ran.ok() && step.kind == StepKind::preprocess && request_.view.renames()) {
       // cicc records lines by absolute paths, and would resolve a relative one against its folder.
       const bool records_lines =
@@ -294,73 +246,6 @@ class NvccRun {
                            records_lines ? reads.by_preprocessor : std::vector<std::string>()));
     }
     return {ran.exit_code, ran.out, ran.err, std::move(reads)};
-  }
-
-  // Files count by their content and place, as their names change with the list of architectures.
-  Digest step_key(const NvccStep& step, const fs::path& cwd) const {
-    Sha256 hash;
-    hash.field("step 3").field(context_.digests.of(step.argv[0]).hex()).field(cwd.native());
-    if (step.kind == StepKind::front_end) hash.field(device_libraries_);
-    // Before CUDA 13, it draws a random name for the unit.
-    if (step.has("--gen_module_id_file")) hash.field(unit_seed(request_));
-    for (const auto& [name, value] : plan_.variables) {
-      if (steers_device_tools(name)) hash.field(name).field(value);
-    }
-    for (std::size_t at = 1; at < step.argv.size(); ++at) {
-      const std::size_t file = step.argv[at].find(stable_steps);
-      hash.field(file == std::string::npos ? step.argv[at] : step.argv[at].substr(0, file) + "/");
-    }
-    for (const std::string& input : step.inputs) {
-      hash.field(sha256_file(context_.scratch / input).hex());
-    }
-    return hash.digest();
-  }
-
-  StepResult restore(const NvccStep& step, const std::string& stored) const {
-    const Products products = Products::decode(stored);
-    for (std::size_t at = 0; at < step.outputs.size(); ++at) {
-      write_file(context_.scratch / step.outputs[at], products.files.at(at));
-    }
-    context_.store.count(counter::step_hits);
-    return {.out = products.out, .err = products.err, .was_stored = true};
-  }
-
-  StepResult run_device_step(const NvccStep& step) const {
-    Store& store = context_.store;
-    // With -G, cicc records its working folder; the others record their arguments.
-    const bool front_end = step.kind == StepKind::front_end;
-    const fs::path cwd = request_.view.renames() ? "/" : request_.cwd;
-    // For --source-in-ptx, cicc opens the source files, which it finds only by their real paths.
-    const bool reads_source = step.has("-show-src") && !request_.view.renames();
-    const bool cached =
-        store.enabled() && !request_.settings.verify && makes_device_code(step) && !reads_source;
-    const Digest key = cached ? step_key(step, front_end ? cwd : "") : Digest();
-    const Store::Claim claim = cached ? store.claim(key) : Store::Claim();
-    if (const auto stored = cached ? store.fetch(key) : std::nullopt) return restore(step, *stored);
-    StepResult result = execute(step, cwd);
-    if (!cached || result.exit_code != 0) return result;
-    Products products{.out = result.out, .err = result.err};
-    for (const std::string& output : step.outputs) {
-      products.files.push_back(try_read_file(context_.scratch / output).value_or(""));
-    }
-    store.publish(key, products.encode());
-    return result;
-  }
-
-  StepResult execute(const NvccStep& step, const fs::path& front_end_cwd) const {
-    const bool front_end = step.kind == StepKind::front_end;
-    std::vector<std::string> argv = placed(step.argv, front_end ? context_.scratch / "" : "");
-    // Functions that only the host code which was cut had called.
-    if (step.is_cicc() && stages_.refuse_missing_kernels) {
-      argv.insert(argv.begin() + 1, "--diag_suppress=177,550");
-    }
-    const ProcessResult ran =
-        context_.runner.run(step.name,
-                            {.argv = std::move(argv),
-                             .variables = plan_.variables,
-                             .cwd = front_end ? front_end_cwd : context_.scratch},
-                            guess_cost(step));
-    return {.exit_code = ran.exit_code, .out = ran.out, .err = ran.err};
   }
 
   void gather_reads(Footprint& footprint) const {
@@ -382,7 +267,6 @@ class NvccRun {
   const Stages stages_;
   NvccPlan plan_;
   Footprint footprint_;
-  std::string device_libraries_;
   std::vector<StepResult> results_;
   Semaphore threads_;
   std::atomic<bool> failed_ = false;

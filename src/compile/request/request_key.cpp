@@ -97,6 +97,10 @@ RequestKey key_of(const Request& request, FileDigests& digests) {
   if (request.names_python_headers() && !request.settings.keep_bindings) {
     add(format("the variable {}", keep_bindings_variable), "");
   }
+  if (request.driver().dialect() == nullptr) {
+    if (!request.settings.torch.empty()) add("the sharing across torch versions", "");
+    if (request.settings.split_ptxas) add("the setting split-ptxas", "");
+  }
   add("the kind of output", invocation.phase);
   add("the name of its device code", relocatable_name(request));
   add("the source's path", view.stable(request.source()));

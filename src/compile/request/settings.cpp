@@ -49,6 +49,9 @@ LauncherSettings read_cell_settings(const fs::path& path) {
   if (record.done()) return settings;
   settings.aim.mode = static_cast<GpuArchMode>(record.number());
   settings.aim.archs = collect(split_any(record.text(), " "), GpuArch::parse);
+  if (record.done()) return settings;
+  settings.torch = record.text();
+  settings.split_ptxas = record.number() != 0;
   return settings;
 }
 
@@ -89,6 +92,7 @@ LauncherSettings current_settings(const Variables& variables) {
   settings.team = team_settings(variables);
   settings.verify = switched_on(variables, verify_variable);
   settings.keep_bindings = switched_on(variables, keep_bindings_variable);
+  settings.always_witness = switched_on(variables, always_witness_variable);
   settings.keep_paths = switched_on(variables, keep_paths_variable);
   return settings;
 }
@@ -100,6 +104,7 @@ void write_cell_settings(const fs::path& path, const LauncherSettings& settings)
   record.text(settings.slots.native()).number(settings.jobs).number(settings.memory);
   for (const auto field : cell_fields) record.text((settings.cell.value().*field).native());
   record.number(static_cast<unsigned>(settings.aim.mode)).text(join(settings.aim.archs, " "));
+  record.text(settings.torch).number(settings.split_ptxas ? 1 : 0);
   write_file(path, record.bytes());
 }
 

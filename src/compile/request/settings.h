@@ -20,6 +20,8 @@ constexpr const char* verify_variable = "KERNELWHEEL_CACHE_VERIFY";
 constexpr const char* keep_bindings_variable = "KERNELWHEEL_KEEP_BINDINGS";
 constexpr const char* keep_paths_variable = "KERNELWHEEL_KEEP_PATHS";
 
+constexpr const char* always_witness_variable = "KERNELWHEEL_ALWAYS_WITNESS";
+
 // The folders that differ from cell to cell.
 struct CellFolders {
   // Private to the cell: the shims, the shadow toolkit and the tally.
@@ -51,6 +53,10 @@ struct LauncherSettings {
   std::uint64_t memory = 0;
   std::optional<CellFolders> cell;
   GpuAim aim;
+  // The cell's torch, where its matrix has others to share with; else empty.
+  std::string torch;
+  // Let ptxas use threads for a large file.
+  bool split_ptxas = false;
   // These come from variables in a cell too, so that no password is written down.
   std::optional<TeamSettings> team;
   // Compare each result with a plain compile.
@@ -59,6 +65,8 @@ struct LauncherSettings {
   bool keep_bindings = false;
   // Give no folder a stable name.
   bool keep_paths = false;
+  // Share device code across torch versions even where that does not pay.
+  bool always_witness = false;
 };
 
 fs::path store_folder(const fs::path& cache_dir);

@@ -50,6 +50,13 @@ Demand demand_of(const std::optional<StepCost>& known, const StepCost& guess, st
           .max_running = jobs};
 }
 
+double Runner::seconds_of(const std::string& step) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::find_if(steps_.rbegin(), steps_.rend(),
+                                  [&](const StepRun& run) { return run.name == step; });
+  return found == steps_.rend() ? 0 : found->seconds;
+}
+
 ProcessResult Runner::run(const std::string& step, Process process, const StepCost& guess) {
   process.own_session = true;
   Demand demand = demand_of(history_.cost_of(step), guess, settings_.jobs);

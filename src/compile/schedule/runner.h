@@ -31,6 +31,8 @@ class Runner {
   // `step` names it in the history, and `guess` is its cost until that knows better. One that runs
   // out of memory is tried again with half as many neighbours, and then with none.
   ProcessResult run(const std::string& step, Process process, const StepCost& guess);
+  // Of its latest run; 0 if it has not run.
+  double seconds_of(const std::string& step);
 
  private:
   const LauncherSettings& settings_;

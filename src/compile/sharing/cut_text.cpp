@@ -67,7 +67,9 @@ std::string obstacle_to_second_step(const UnitText& unit) {
 
 CutText cut_pass(std::string_view text, const CutRequest& request) {
   const UnitText unit(text);
-  const Origins origins = find_origins(unit);
+  Origins origins = find_origins(unit);
+  if (request.front_end != CutRequest::FrontEnd::stays)
+    cut_front_end_too(unit, request.front_end == CutRequest::FrontEnd::goes_alone, origins);
   Cut cut(unit, origins, request.is_c);
   CutText result;
   const auto use = std::ranges::find_if(cut.uses(), &PythonUse::is_certain);

@@ -14,6 +14,8 @@ struct CutRequest {
   bool is_c = false;
   // The compiler would not have preprocessed in a step of its own.
   bool adds_a_step = false;
+  // What goes of torch's C++ front end: nothing, it too, or it and nothing of Python's.
+  enum class FrontEnd : std::uint8_t { stays, goes_too, goes_alone } front_end = FrontEnd::stays;
 };
 
 struct CutText {

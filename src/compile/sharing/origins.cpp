@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "compile/request/path_view.h"
+#include "compile/words.h"
 
 namespace kw::cc {
 namespace {
@@ -141,6 +142,25 @@ void rank_standard_headers(const std::vector<Inclusion>& inclusions, const Inclu
 }
 
 }  // namespace
+
+bool is_torch_front_end(std::string_view path) {
+  if (!consume(path, stable_site_packages) || !consume(path, "/torch/include/")) return false;
+  // The tensor's own methods need all of the last kind.
+  if (path.starts_with("ATen/ops/")) return !path.ends_with("_ops.h");
+  return consume(path, "torch/csrc/api/include/torch/") &&
+         starts_with_one_of(
+             path,
+             "nn/ optim/ data/ serialize/ python.h serialize.h fft.h linalg.h special.h nested.h");
+}
+
+void cut_front_end_too(const UnitText& unit, bool only, Origins& origins) {
+  if (only)
+    origins = {.of = std::move(origins.of), .rank = std::vector(origins.rank.size(), SIZE_MAX)};
+  for (std::size_t at = 0; at < origins.of.size(); ++at) {
+    if (only) origins.of[at] = std::min(origins.of[at], Origin::library);
+    if (is_torch_front_end(unit.inclusions()[at].path)) origins.of[at] = Origin::binding;
+  }
+}
 
 Origins find_origins(const UnitText& unit) {
   const std::vector<Inclusion>& inclusions = unit.inclusions();

@@ -34,4 +34,9 @@ struct Origins {
 // The unit's paths are stable ones.
 Origins find_origins(const UnitText& unit);
 
+// torch's C++ modules, optimisers, data loaders and operators, of which a file uses few or none.
+bool is_torch_front_end(std::string_view path);
+// Has those cut as bindings are: whatever is used of them is put back. With `only`, all else stays.
+void cut_front_end_too(const UnitText& unit, bool only, Origins& origins);
+
 }  // namespace kw::cc

@@ -4,7 +4,10 @@
 #include <utility>
 
 #include "base/text.h"
+#include "compile/request/request_key.h"
 #include "compile/sharing/cut_text.h"
+#include "compile/sharing/origins.h"
+#include "compile/sharing/torch_neutral.h"
 #include "compile/tally.h"
 #include "compile/words.h"
 
@@ -58,6 +61,32 @@ bool PythonSharing::reads_python() {
          });
 }
 
+bool PythonSharing::is_free_of_torch() {
+  return !request_.settings.torch.empty() && request_.view.renames() &&
+         steps().text_obstacle().empty() && preprocessed().exit_code == 0 &&
+         std::ranges::none_of(preprocessed().footprint.read, [&](const std::string& path) {
+           return is_torchs(request_.view.stable(path));
+         });
+}
+
+bool PythonSharing::may_share_text() {
+  return reads_python() || is_free_of_torch();
+}
+
+// HIP's units are named after all their options.
+Digest PythonSharing::base_key() {
+  if (!is_free_of_torch() || request_.invocation.offloads_to().is_gpu()) return key_;
+  const Request neutral = without_idle_options(request_, preprocessed().footprint.read);
+  const bool is_seeded_by_all =
+      request_.driver().dialect() == nullptr &&
+      !option_among(request_, {},
+                    "-G --device-debug -rdc --relocatable -dlto -lto -src-in-ptx --source-in-ptx")
+           .empty();
+  return is_seeded_by_all || request_.invocation.phase == "-dc"
+             ? key_
+             : key_of(neutral, context_.digests).digest;
+}
+
 void PythonSharing::forbid(std::string obstacle) {
   is_judged_ = true;
   object_ = device_code_ = {.obstacle = std::move(obstacle)};
@@ -79,12 +108,14 @@ std::vector<Pass> PythonSharing::with_headers_leading(const std::vector<std::str
 
 PythonSharing::Texts PythonSharing::cut(bool only_device_code) {
   const Compiled& unit = preprocessed();
-  const CutRequest request{.only_device_code = only_device_code,
-                           .is_c = unit.passes.at(0).is_c,
-                           .adds_a_step = !unit.has_device_passes()};
+  const CutRequest request{
+      .only_device_code = only_device_code,
+      .is_c = unit.passes.at(0).is_c,
+      .adds_a_step = !unit.has_device_passes(),
+      .front_end = is_lean_ ? CutRequest::FrontEnd::goes_too : CutRequest::FrontEnd::stays};
   Texts texts{.passes = unit.passes};
   Sha256 hash;
-  hash.field(only_device_code ? "device text 1" : "text 1").field(key_.hex());
+  hash.field(only_device_code ? "device text 1" : "text 1").field(base_key().hex());
   std::optional<std::vector<Pass>> reordered;
   for (std::size_t at = 0; at < texts.passes.size(); ++at) {
     Pass& pass = texts.passes[at];
@@ -102,15 +133,44 @@ PythonSharing::Texts PythonSharing::cut(bool only_device_code) {
   return texts;
 }
 
+// For the passes that keep Python.
+bool PythonSharing::lighten_host_passes(Texts& texts) {
+  const Compiled& unit = preprocessed();
+  const CutRequest request{.adds_a_step = !unit.has_device_passes(),
+                           .front_end = CutRequest::FrontEnd::goes_alone};
+  const bool has_device_cut = texts.key.has_value();
+  Texts lighter{.passes = has_device_cut ? texts.passes : unit.passes};
+  Sha256 hash;
+  hash.field("lean text 1").field(key_.hex());
+  for (Pass& pass : lighter.passes) {
+    if (!has_device_cut || !pass.is_for_device) {
+      CutText result = cut_text(pass.text, request);
+      if (!result.obstacle.empty()) return false;
+      pass.text = std::move(result.text);
+    }
+    hash.field(pass.text);
+  }
+  lighter.key = hash.digest();
+  texts = std::move(lighter);
+  return true;
+}
+
+PythonSharing::Texts PythonSharing::cut_and_recall(bool only_device_code) {
+  Texts texts = cut(only_device_code);
+  recall_objection(texts);
+  if (!texts.was_refused || !std::exchange(is_lean_, false)) return texts;
+  return cut_and_recall(only_device_code);
+}
+
 void PythonSharing::recall_objection(Texts& texts) const {
   if (!texts.key) return;
   if (auto objection = context_.store.fetch(objection_key(*texts.key))) {
-    texts = {.obstacle = std::move(*objection)};
+    texts = {.obstacle = std::move(*objection), .was_refused = true};
   }
 }
 
 std::optional<Digest> PythonSharing::claim_text() {
-  if (std::exchange(is_judged_, true) || !reads_python()) return object_.key;
+  if (std::exchange(is_judged_, true) || !may_share_text()) return object_.key;
   // The first records Python's macros, and the second columns, which preprocessing moves.
   const std::string option =
       option_among(request_, preprocessed().footprint, "-g3 -ggdb3 -fsanitize=");
@@ -118,17 +178,25 @@ std::optional<Digest> PythonSharing::claim_text() {
     object_.obstacle = format("{} is set", keep_bindings_variable);
   } else if (!option.empty()) {
     object_.obstacle = format("it has the option {}", option);
+  } else if (!reads_python()) {
+    Sha256 hash;
+    hash.field("whole text 1").field(base_key().hex());
+    for (const Pass& pass : preprocessed().passes) hash.field(pass.text);
+    object_.key = hash.digest();
   } else if (object_.obstacle = steps().text_obstacle(); object_.obstacle.empty()) {
-    object_ = cut(false);
+    // A file that picks its few headers would gain nothing.
+    is_lean_ = std::ranges::count_if(preprocessed().footprint.read, [&](const std::string& path) {
+                 return is_torch_front_end(request_.view.stable(path));
+               }) > 100;
+    object_ = cut_and_recall(false);
   }
+  if (!reads_python()) object_.obstacle.clear();
   if (object_.key && !request_.settings.verify) claim_ = context_.store.claim(*object_.key);
-  recall_objection(object_);
-  if (!object_.key) claim_ = {};
   return object_.key;
 }
 
 std::optional<Compiled> PythonSharing::attempt(Texts& texts, bool only_device_code) {
-  if (!texts.key) return std::nullopt;
+  if (texts.passes.empty()) return std::nullopt;
   Compiled compiled = steps().run({.preprocessed = &preprocessed(),
                                    .passes = &texts.passes,
                                    .refuse_missing_kernels = only_device_code});
@@ -142,32 +210,46 @@ std::optional<Compiled> PythonSharing::attempt(Texts& texts, bool only_device_co
   if (!error.empty() && !contains_one_of(compiled.products.err, "Killed signal")) {
     context_.store.publish(objection_key(*texts.key), objection);
   }
-  texts = {.obstacle = objection};
+  texts = {.obstacle = objection, .was_refused = true};
   claim_ = {};
   return std::nullopt;
 }
 
+// What the compiler refuses without torch's front end is tried again with it.
+std::optional<Compiled> PythonSharing::attempt_each(Texts& texts, bool only_device_code) {
+  const bool is_tried = !texts.passes.empty();
+  auto compiled = attempt(texts, only_device_code);
+  if (compiled || !is_tried || !std::exchange(is_lean_, false)) return compiled;
+  texts = cut_and_recall(only_device_code);
+  return attempt(texts, only_device_code);
+}
+
 Compiled PythonSharing::compile() {
   claim_text();
-  if (auto compiled = attempt(object_, false)) return std::move(*compiled);
-  // nvcc has such a step anyway. The others give their own errors best.
-  if (!preprocessed_ || preprocessed_->exit_code != 0 || !preprocessed_->has_device_passes()) {
-    return steps().run({});
-  }
-  if (reads_python() && !device_code_.key && device_code_.obstacle.empty()) {
+  if (auto compiled = attempt_each(object_, false)) return std::move(*compiled);
+  if (!preprocessed_ || preprocessed_->exit_code != 0) return steps().run({});
+  const bool has_device_passes = preprocessed_->has_device_passes();
+  if (has_device_passes && reads_python() && !device_code_.key && device_code_.obstacle.empty()) {
     if (!option_among(request_, {}, "-G --device-debug").empty()) {
       device_code_.obstacle = "-G describes its host code too";
     } else if (!is_one_of(request_.invocation.phase, "-c -dc -dw")) {
       device_code_.obstacle = "no host pass would show a missing kernel";
     } else {
-      device_code_ = cut(true);
-      recall_objection(device_code_);
+      device_code_ = cut_and_recall(true);
     }
   }
-  if (auto compiled = attempt(device_code_, true)) {
-    took_device_code_ = compiled->took_device_code;
+  std::optional<Compiled> compiled;
+  if (Texts lean = device_code_; is_lean_ && lighten_host_passes(lean)) {
+    recall_objection(lean);
+    compiled = attempt(lean, device_code_.key.has_value());
+  }
+  if (!compiled) compiled = attempt_each(device_code_, true);
+  if (compiled) {
+    took_device_code_ = device_code_.key && compiled->took_device_code;
     return std::move(*compiled);
   }
+  // nvcc has such a step anyway. The others give their own errors best.
+  if (!has_device_passes) return steps().run({});
   return steps().run({.preprocessed = &preprocessed(), .passes = &preprocessed().passes});
 }
 

@@ -1,5 +1,6 @@
 // Compiles a request that includes Python.h so that other Pythons can take the result: the whole
-// object if it makes no use of Python, or else its device code.
+// object if it makes no use of Python, or else its device code. A file that reads nothing of torch
+// is shared across torch versions in the same way, by its text.
 #pragma once
 
 #include <optional>
@@ -18,6 +19,8 @@ class PythonSharing {
   // These preprocess the request, once.
   const Compiled& preprocessed();
   bool reads_python();
+  // Whether another cell may have compiled the same text from another request.
+  bool may_share_text();
 
   // Has the file compiled as it is written.
   void forbid(std::string obstacle);
@@ -37,10 +40,17 @@ class PythonSharing {
     std::optional<Digest> key;
     std::vector<Pass> passes;
     std::string obstacle;
+    // The obstacle is that the compiler refused them.
+    bool was_refused = false;
   };
 
   const Compilation& steps();
+  bool is_free_of_torch();
+  Digest base_key();
   Texts cut(bool only_device_code);
+  Texts cut_and_recall(bool only_device_code);
+  bool lighten_host_passes(Texts& texts);
+  std::optional<Compiled> attempt_each(Texts& texts, bool only_device_code);
   std::vector<Pass> with_headers_leading(const std::vector<std::string>& headers);
   void recall_objection(Texts& texts) const;
   std::optional<Compiled> attempt(Texts& texts, bool only_device_code);
@@ -51,6 +61,8 @@ class PythonSharing {
   std::unique_ptr<Compilation> steps_;
   std::optional<Compiled> preprocessed_;
   bool is_judged_ = false;
+  // torch's C++ front end is cut too, until the compiler objects.
+  bool is_lean_ = false;
   Texts object_;
   Texts device_code_;
   Store::Claim claim_;

@@ -247,7 +247,9 @@ class CellBuild {
             .jobs = run_.jobs(),
             .cell = {{scratch_ / "launcher", staged_root_, kept_ ? kept_->root() : temp_->path(),
                       python.prefix, environment_->site_packages(), python.include}},
-            .aim = {mode, has_aim ? cell_.gpu_archs : std::vector<GpuArch>()}};
+            .aim = {mode, has_aim ? cell_.gpu_archs : std::vector<GpuArch>()},
+            .torch = cell_.shares_torch ? cell_.torch->str() : "",
+            .split_ptxas = cell_.settings.toolchains.split_ptxas};
   }
 
   fs::path build_folder() const { return kept_ ? kept_->build() : temp_->path() / "build"; }

@@ -79,10 +79,17 @@ Json record_json(const BuildRecord& record) {
   for (const auto& [name, seconds] : record.step_seconds)
     json["steps"].push_back({{"name", name}, {"seconds", to_milliseconds(seconds)}});
   for (const CompiledUnit& unit : record.compiles.units) {
+    Json steps = Json::array();
+    for (const StepRun& step : unit.steps)
+      steps.push_back({{"name", step.name},
+                       {"start", to_milliseconds(step.start)},
+                       {"seconds", to_milliseconds(step.seconds)},
+                       {"memory", step.peak_memory}});
     json["compiles"].push_back({{"source", unit.source.native()},
                                 {"outcome", outcome_name(unit.outcome)},
                                 {"reason", unit.reason},
-                                {"seconds", to_milliseconds(unit.seconds)}});
+                                {"seconds", to_milliseconds(unit.seconds)},
+                                {"steps", steps}});
   }
   return json;
 }
@@ -111,10 +118,15 @@ BuildRecord record_of(const Json& json) {
   for (const Json& step : json.at("steps"))
     record.step_seconds.emplace_back(step.at("name"), step.at("seconds"));
   for (const Json& unit : json.at("compiles")) {
+    std::vector<StepRun> steps;
+    for (const Json& step : unit.value("steps", Json::array()))
+      steps.push_back(
+          {step.at("name"), step.at("start"), step.at("seconds"), whole_number(step.at("memory"))});
     record.compiles.add({.source = unit.at("source").get<std::string>(),
                          .outcome = outcome_named(unit.at("outcome").get<std::string>()),
                          .reason = unit.at("reason"),
-                         .seconds = unit.at("seconds")});
+                         .seconds = unit.at("seconds"),
+                         .steps = std::move(steps)});
   }
   return record;
 }

@@ -51,7 +51,8 @@ Inputs gather_inputs(const EquippedCell& equipped, const Config& config,
   const Cell& cell = equipped.cell;
   static const std::string program = sha256_file("/proc/self/exe").hex();
   Inputs inputs;
-  inputs["settings"] = config.describe(cell.name()) + cell.torch_index;
+  inputs["settings"] =
+      config.describe(cell.name()) + cell.torch_index + (cell.shares_torch ? " shared" : "");
   inputs["python"] =
       equipped.python.full_version() + file_identity(equipped.python.base_executable);
   if (equipped.toolkit) inputs["toolkit"] = describe_toolkit(*equipped.toolkit);

@@ -1,12 +1,14 @@
 #include "matrix/report/repeated_compiles.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "compile/tally.h"
+#include "model/plan/cell.h"
 
 namespace kw {
 namespace {
@@ -54,6 +56,35 @@ std::string repeated_compiles_text(const std::vector<CellResult>& results) {
         format("  and {} more; each cell's build record has them all\n", slow.size() - most_files);
   }
   return text;
+}
+
+std::string across_torch_text(const std::vector<CellResult>& results) {
+  std::set<Version> torches;
+  // By a file and its toolkit: the versions that compiled it, and those that needed it.
+  std::map<std::pair<fs::path, Toolkit>, std::array<std::set<Version>, 2>> files;
+  std::set<fs::path> device_code;
+  for (const CellResult& result : results) {
+    const Cell cell = Cell::named(result.cell);
+    if (result.status != CellResult::Status::built || !cell.torch) continue;
+    torches.insert(*cell.torch);
+    for (const CompiledUnit& unit : result.record.compiles.units) {
+      auto& [compiled, needed] = files[{unit.source, cell.toolkit}];
+      needed.insert(*cell.torch);
+      if (unit.outcome != CompileOutcome::shared) compiled.insert(*cell.torch);
+      if (contains(unit.reason, optimised_under)) device_code.insert(unit.source);
+    }
+  }
+  std::set<fs::path> whole;
+  for (const auto& [file, versions] : files) {
+    if (!versions[0].empty() && versions[0].size() < versions[1].size() &&
+        !device_code.contains(file.first))
+      whole.insert(file.first);
+  }
+  if (torches.size() < 2 || whole.size() + device_code.size() == 0) return "";
+  return format("\nShared across torch {}: the objects of {}, and the device code of {} more\n",
+                join(torches, ", "),
+                whole.size() == 1 ? "1 file" : format("{} files", whole.size()),
+                device_code.size());
 }
 
 }  // namespace kw

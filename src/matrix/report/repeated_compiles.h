@@ -11,4 +11,7 @@ namespace kw {
 // Empty if there are none.
 std::string repeated_compiles_text(const std::vector<CellResult>& results);
 
+// What the torch versions of the run have shared; empty if it has only one.
+std::string across_torch_text(const std::vector<CellResult>& results);
+
 }  // namespace kw

@@ -123,7 +123,11 @@ std::string github_matrix(const Plan& plan) {
   Json jobs = Json::array();
   for (const CellGroup& group : groups) {
     std::set<PythonVersion> pythons;
+    std::set<Version> torches;
+    std::set<std::string> variants;
     for (const Cell& cell : group.cells) {
+      if (cell.torch) torches.insert(*cell.torch);
+      variants.insert(cell.variant());
       pythons.insert(cell.python);
       for (const Cell& served : cell.also_serves) pythons.insert(served.python);
     }
@@ -131,10 +135,10 @@ std::string github_matrix(const Plan& plan) {
     jobs.push_back({{"group", group.name},
                     {"cells", join(group.cell_names(), ",")},
                     {"pythons", join(pythons, " ")},
-                    {"torch", cell.torch ? cell.torch->str() : ""},
+                    {"torch", join(torches, " ")},
                     {"toolkit", cell.toolkit.str()},
                     {"cpu_arch", cpu_arch_name(cell.cpu)},
-                    {"variant", cell.variant()}});
+                    {"variant", variants.size() == 1 ? cell.variant() : cell.toolkit.label()}});
   }
   return Json{{"include", jobs}}.dump() + "\n";
 }
@@ -163,8 +167,8 @@ std::string results_text(const std::vector<CellResult>& results, double seconds,
       totals.push_back(format("{} {}", counts.at(status), status_names.at(status)));
   }
   return format("{}{}\n{} in {}; each cell's files are in {}\n", format_table(rows),
-                repeated_compiles_text(results), join(totals, ", "), format_duration(seconds),
-                shown(results.at(0).folder.parent_path() / "CELL"));
+                repeated_compiles_text(results) + across_torch_text(results), join(totals, ", "),
+                format_duration(seconds), shown(results.at(0).folder.parent_path() / "CELL"));
 }
 
 std::string results_json(const std::vector<CellResult>& results, double seconds) {

@@ -59,7 +59,8 @@ void write_cells(const std::vector<Cell>& cells, RecordWriter& out) {
     out.number(cell.gpu_archs_are_default)
         .text(cell.label)
         .number(cell.any_torch)
-        .number(cell.uses_cpp_extension);
+        .number(cell.uses_cpp_extension)
+        .number(cell.shares_torch);
     write_texts(cell.gpu_archs, out);
     write_cells(cell.also_serves, out);
     const SharedWheel shared = cell.shared.value_or(SharedWheel());
@@ -79,7 +80,8 @@ std::vector<Cell> read_cells(RecordReader& in) {
                                          .gpu_archs_are_default = in.number() != 0,
                                          .label = read_text(in),
                                          .any_torch = in.number() != 0,
-                                         .uses_cpp_extension = in.number() != 0});
+                                         .uses_cpp_extension = in.number() != 0,
+                                         .shares_torch = in.number() != 0});
     for (const std::string& arch : read_texts(in)) cell.gpu_archs.push_back(GpuArch::parse(arch));
     cell.also_serves = read_cells(in);
     const SharedWheel shared{read_text(in), read_text(in), read_text(in), read_text(in)};

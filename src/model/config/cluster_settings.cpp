@@ -90,6 +90,11 @@ std::vector<Key> cluster_keys() {
   return {
       {"executor", run, text, "Where cells are built: local or slurm. Default: local",
        set_executor},
+      {"group-by", run, text,
+       "torch gives each torch version its own groups; toolkit keeps them together. Default: torch",
+       [](Settings& s, const Value& v) {
+         s.cluster.groups_by_toolkit = choice_of(v, {"torch", "toolkit"}) == 1;
+       }},
       {"slurm-cpus", run, text, "CPUs to request for each job. Default: jobs if that is set, or 4",
        set_count<&C::cpus, 1>},
       {"slurm-memory", run, text, "Memory to request for each job, or none. Default: 4GiB a CPU",

@@ -12,6 +12,8 @@ struct ClusterSettings {
   enum class Executor { local, slurm };
 
   Executor executor = Executor::local;
+  // Whether a group holds all the torch versions of its toolkit.
+  bool groups_by_toolkit = false;
   // For each job; 0 when nobody said.
   unsigned cpus = 0;
   // Bytes for each job; unset when nobody said, and 0 to request none.

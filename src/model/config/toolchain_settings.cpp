@@ -108,6 +108,11 @@ std::vector<Key> toolchain_keys() {
       {"profile", cell, off_by_default, "Keep traces of CMake and of ninja beside the wheel",
        set_switch<own, &T::profile>},
 
+      {"share-across-torch", cell, on_by_default,
+       "Share compiles between the matrix's torch versions",
+       set_switch<own, &T::share_across_torch>},
+      {"split-ptxas", cell, on_by_default, "Let ptxas use several threads for a large file",
+       set_switch<own, &T::split_ptxas>},
       {"from-record", run, folder,
        "Use the exact toolchain and packages of a build-record.json, or of a folder of results",
        set_text<own, &T::from_record>},

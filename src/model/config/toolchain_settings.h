@@ -33,6 +33,8 @@ struct ToolchainSettings {
   std::map<std::string, fs::path> fetch_content;
   fs::path build_dir;
   bool profile = false;
+  bool share_across_torch = true;
+  bool split_ptxas = true;
   // 0 leaves it to the scheduler.
   unsigned nvcc_threads = 0;
 };

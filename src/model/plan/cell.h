@@ -35,6 +35,8 @@ struct Cell {
   bool any_torch = false;
   // Whether torch's own build helper, with its limits, is likely to compile it.
   bool uses_cpp_extension = false;
+  // Whether the matrix has another torch for its toolkit, with which it shares compiles.
+  bool shares_torch = false;
   // The cells that are not built, as this one's wheel serves them. It is tested in each.
   std::vector<Cell> also_serves;
   // What it takes instead of building, once that has turned out to serve it.

@@ -25,7 +25,9 @@ std::vector<std::string> CellGroup::cell_names() const {
 std::vector<CellGroup> group_cells(const std::vector<Cell>& cells) {
   std::vector<CellGroup> groups;
   for (const Cell& cell : cells) {
-    const std::string name = cell.name().substr(cell.name().find('-') + 1);
+    Cell shape{cell.python, cell.torch, cell.toolkit, cell.cpu};
+    if (cell.settings.cluster.groups_by_toolkit) shape.torch.reset();
+    const std::string name = shape.name().substr(shape.name().find('-') + 1);
     auto group = std::ranges::find(groups, name, &CellGroup::name);
     if (group == groups.end()) group = groups.insert(group, {.name = name});
     group->cells.push_back(cell);

@@ -9,9 +9,10 @@
 
 namespace kw {
 
-// Cells that differ only in their Python, and so share their compiles.
+// Cells that differ only in their Python, or with `group-by` in their torch too, and so share their
+// compiles.
 struct CellGroup {
-  // "torch2.11.0-cu130-x86_64": a cell's name less its Python.
+  // "torch2.11.0-cu130-x86_64": a cell's name less its Python. Or "cu130-x86_64".
   std::string name;
   std::vector<Cell> cells;
 

@@ -145,6 +145,17 @@ bool is_covered(const Cell& cell, const std::vector<Cell>& cells) {
   return has(&Cell::python) && has(&Cell::torch) && has(&Cell::toolkit) && has(&Cell::cpu);
 }
 
+// By the whole matrix, so that a wheel is the same whichever part of that is built.
+void mark_torch_sharing(std::vector<Cell>& cells) {
+  std::map<std::pair<Toolkit, CpuArch>, std::set<Version>> torches;
+  for (const Cell& cell : cells) {
+    if (cell.torch) torches[{cell.toolkit, cell.cpu}].insert(*cell.torch);
+  }
+  for (Cell& cell : cells)
+    cell.shares_torch = cell.torch && cell.settings.toolchains.share_across_torch &&
+                        torches[{cell.toolkit, cell.cpu}].size() > 1;
+}
+
 // `release` takes two wheels of one name only if they are of different variants.
 void add_label_clashes(Plan& plan, const Project& project) {
   std::map<std::tuple<std::string, PythonVersion, CpuArch>, std::vector<const Cell*>> alike;
@@ -239,6 +250,7 @@ Plan make_plan(const Config& config, const Project& project, const HostFacts& ho
   add_idle_settings(config, project, plan);
   add_archs_unknown_to_torch(plan);
   if (project.uses_own_backend()) collapse_cells(plan, config);
+  mark_torch_sharing(plan.cells);
   if (!only.empty()) keep_only(plan, only);
   add_label_clashes(plan, project);
   return plan;

@@ -1,0 +1,131 @@
+"""Times Pythons x torch versions of a real project beside the usual loop with sccache.
+
+Downloads are warm and compile caches cold on both sides. Both then build again after an edit of one
+.py file. CPU time is given too, as that holds on a machine that is busy otherwise.
+"""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from dev_cache import conda_prefix, dev_cache
+from sdists import BINARY, FORCE_BUILD, SDISTS, download_sdist
+from sharing import launched_by
+from usual_loop import make_environment, unpack, usual_loop
+
+Times = tuple[float, float]
+
+
+def measured(name: str, work: Callable[[], object]) -> Times:
+    """Seconds on the clock, and of the CPU."""
+
+    def now() -> Times:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.monotonic(), usage.ru_utime + usage.ru_stime
+
+    before = now()
+    work()
+    wall, cpu = (end - start for start, end in zip(before, now(), strict=True))
+    print(f"{name}: {wall:.1f} s, {cpu:.1f} s of CPU", flush=True)
+    return wall, cpu
+
+
+def edit_python(source: Path) -> None:
+    with open(min(source.glob("*/__init__.py")), "a") as file:
+        file.write("# edited\n")
+
+
+def print_profile(out: Path) -> None:
+    """A compiler step's seconds are those on the clock."""
+    by_torch: Counter[str] = Counter()
+    by_step: Counter[str] = Counter()
+    for file in out.glob("*/build-record.json"):
+        for unit in json.loads(file.read_text())["compiles"]:
+            for step in unit["steps"]:
+                by_torch[file.parent.name.split("-")[1]] += step["seconds"]
+                by_step[f"{Path(unit['source']).name}: {step['name']}"] += step["seconds"]
+    for name, seconds in [*by_torch.most_common(), *by_step.most_common(12)]:
+        print(f"  {seconds:7.1f} s  {name}")
+
+
+def time_ours(source: Path, work: Path, options: argparse.Namespace) -> list[Times]:
+    command: list[str | Path] = [BINARY, "build", source, "--cache-dir", work / "cache"]
+    command += ["--out", work / "out", "--cuda=13.0", "--gpu-arch-mode=limit"]
+    command += [f"--python={options.pythons}", f"--torch={options.torches}"]
+
+    def build(*flags: str) -> None:
+        subprocess.run([*command, *flags], check=True, stderr=subprocess.DEVNULL)
+
+    # One after the other, which costs little on few cores, and shows what each further one takes.
+    parts = [
+        measured(f"kernelwheel, torch {torch}", lambda: build(f"--only=*-torch{torch}-*"))  # noqa: B023
+        for torch in options.torches.split(",")
+    ]
+    print_profile(work / "out")
+    for part in parts[1:]:
+        print(f"A further torch takes {part[1] / parts[0][1]:.0%} of the first's CPU time")
+    edit_python(source)
+    cold = (sum(part[0] for part in parts), sum(part[1] for part in parts))
+    return [cold, measured("kernelwheel, edited", build)]
+
+
+def time_peer(source: Path, work: Path, options: argparse.Namespace) -> list[Times]:
+    sccache = conda_prefix("sccache", ["sccache"]) / "bin/sccache"
+    variables = launched_by(sccache, work)
+    variables |= {"MAX_JOBS": str(len(os.sched_getaffinity(0))), "TORCH_NO_COMPILER_WRAPPER": "1"}
+    own = {**os.environ, **variables, "PATH": os.environ["PATH"]}
+
+    def loop() -> None:
+        # As a child, so that its compilers' time is counted.
+        in_front = {**own, "SCCACHE_START_SERVER": "1", "SCCACHE_NO_DAEMON": "1"}
+        with subprocess.Popen([sccache], env=in_front):
+            try:
+                while not (work / "socket").exists():
+                    time.sleep(0.05)
+                for torch in options.torches.split(","):
+                    usual_loop(source, work, options.pythons.split(","), torch, **variables)
+            finally:
+                subprocess.run([sccache, "--stop-server"], env=own, stdout=subprocess.DEVNULL)
+        (work / "socket").unlink(missing_ok=True)
+
+    cold = measured("the loop", loop)
+    edit_python(source)
+    return [cold, measured("the loop, edited", loop)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("project", nargs="?", choices=SDISTS, default="causal-conv1d")
+    parser.add_argument("--pythons", default="3.10,3.11,3.12,3.13")
+    parser.add_argument("--torches", default="2.11.0,2.12.1,2.13.0")
+    parser.add_argument("--archs", default="9.0")
+    parser.add_argument("--sides", nargs="+", choices=["ours", "peer"], default=["ours", "peer"])
+    parser.add_argument("--keep", type=Path, help="work in this folder, and keep it")
+    options = parser.parse_args()
+    os.environ.update(FORCE_BUILD, TORCH_CUDA_ARCH_LIST=options.archs)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sdist = download_sdist(SDISTS[options.project])
+    one_arch = options.archs.replace(".", "") if options.project == "causal-conv1d" else None
+    with tempfile.TemporaryDirectory(dir=dev_cache()) as folder:
+        work = options.keep or Path(folder)
+        for torch in options.torches.split(","):
+            for python in options.pythons.split(","):
+                make_environment(python, Path(folder) / f"warm-{python}-{torch}", torch)
+        times = []
+        for side in options.sides:
+            source = unpack(sdist, work / side / "source", one_arch if side == "peer" else None)
+            times.append({"ours": time_ours, "peer": time_peer}[side](source, work / side, options))
+    if options.sides == ["ours", "peer"]:
+        for case, ours, peer in zip(["Cold", "One .py file edited"], *times, strict=True):
+            print(f"{case}: {peer[0] / ours[0]:.2f}x by the clock, {peer[1] / ours[1]:.2f}x by CPU")
+
+
+if __name__ == "__main__":
+    main()

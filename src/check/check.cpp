@@ -4,12 +4,14 @@
 #include <map>
 #include <set>
 
+#include "base/text.h"
 #include "check/contents.h"
 #include "check/copies.h"
 #include "check/environment.h"
 #include "check/gpus.h"
 #include "check/link_graph.h"
 #include "check/loading.h"
+#include "check/merged_view.h"
 #include "check/packaging.h"
 #include "check/platform_claims.h"
 #include "check/python_claims.h"
@@ -17,6 +19,7 @@
 #include "check/stack_claims.h"
 #include "check/static_tls.h"
 #include "check/torch_use.h"
+#include "format/wheel/install_path.h"
 #include "model/gpu/torch_table.h"
 #include "model/python/packages.h"
 
@@ -66,10 +69,9 @@ void drop_repeated_absences(Findings& findings, const std::vector<std::string>& 
   drop("library-missing", "env-library-missing");
 }
 
-void judge(const Contents& contents, const CheckRequest& request, WheelReport& report) {
+void judge_binaries(const Contents& contents, const CheckRequest& request, WheelReport& report) {
   Findings& findings = report.findings;
   const std::vector<Load> loads = simulate_loads(contents);
-  check_packaging(contents, request, findings);
   check_platform_claims(contents, findings);
   check_python_claims(contents, findings);
   check_stack_claims(contents, request, findings);
@@ -81,6 +83,101 @@ void judge(const Contents& contents, const CheckRequest& request, WheelReport& r
   if (request.site_packages) check_environment(contents, loads, request, report);
   report.cuda_major = sole_cuda_major(contents);
   report.oldest_torch = torch_use_of(contents).oldest;
+}
+
+// The one that the environment would load; null if there is none.
+const MergedCell* cell_for_environment(const MergedWheel& merged, const CheckRequest& request,
+                                       Findings& findings) {
+  const auto python =
+      PythonVersion::try_parse(request.site_packages->parent_path().filename().native());
+  const auto torch = installed_torch(request);
+  const auto has_python = [&](const MergedCell& cell) {
+    return !cell.python || !python || cell.python == python;
+  };
+  for (const MergedCell& cell : merged.cells) {
+    if (has_python(cell) &&
+        (!cell.torch || !torch || cell.torch->series() == torch->version.series()))
+      return &cell;
+  }
+  const std::string serves = "the wheel serves " + merged.describe();
+  findings.push_back(
+      torch && std::ranges::any_of(merged.cells, has_python)
+          ? make_finding("env-torch-mismatch", "",
+                         format("the environment has torch {}, but {}", torch->version, serves))
+          : make_finding("env-python-mismatch", "",
+                         format("the environment has Python {}, but {}",
+                                python.value_or(PythonVersion()), serves)));
+  return nullptr;
+}
+
+// A GPU is served as well as the cell that fares worst on it.
+void add_cell(WheelReport cell, const std::map<std::string, std::string>& names,
+              WheelReport& whole) {
+  for (Finding& finding : cell.findings) {
+    if (std::ranges::none_of(whole.findings, [&](const Finding& old) {
+          return old.code == finding.code && old.member == finding.member &&
+                 old.message == finding.message;
+        }))
+      whole.findings.push_back(std::move(finding));
+  }
+  for (const GpuVerdict& verdict : cell.gpus) {
+    const auto old = std::ranges::find(whole.gpus, verdict.gpu.arch,
+                                       [](const GpuVerdict& one) { return one.gpu.arch; });
+    if (old == whole.gpus.end()) {
+      whole.gpus.push_back(verdict);
+      continue;
+    }
+    old->coverage = combine({old->coverage, verdict.coverage});
+    old->vendor_is_served |= verdict.vendor_is_served;
+    if (old->short_libraries.empty()) old->short_libraries = verdict.short_libraries;
+  }
+  for (LibraryReport& library : whole.libraries) {
+    const auto name = names.find(without_version(library.member));
+    for (const LibraryReport& own : cell.libraries) {
+      if (own.load && name != names.end() && without_version(own.member) == name->second)
+        library.load = own.load;
+    }
+  }
+  whole.has_unread_device_code |= cell.has_unread_device_code;
+  whole.may_have_other_kernels |= cell.may_have_other_kernels;
+  whole.cuda_major = cell.cuda_major;
+  whole.oldest_torch = std::max(whole.oldest_torch, cell.oldest_torch);
+}
+
+void judge_cells(Contents& contents, const MergedWheel& merged, const CheckRequest& request,
+                 WheelReport& report) {
+  const Findings of_reading = report.findings;
+  measure_sizes(contents, report);
+  // Each cell repeats these, under the names that users know.
+  std::erase_if(report.findings,
+                [](const Finding& finding) { return finding.code == "debug-info"; });
+  const MergedCell* installed =
+      request.site_packages ? cell_for_environment(merged, request, report.findings) : nullptr;
+  const std::vector<CheckedBinary> all = std::move(contents.binaries);
+  const std::vector<Requirement> requirements = contents.requirements;
+  for (const MergedCell& cell : merged.cells) {
+    WheelReport own{.findings = of_reading};
+    contents.binaries = binaries_of_cell(*contents.wheel, all, merged, cell, own.findings);
+    contents.requirements = requirements;
+    if (cell.torch)
+      contents.requirements.push_back(
+          Requirement::try_parse(format("torch=={}.*", cell.torch->series())).value());
+    CheckRequest for_cell = request;
+    if (&cell != installed) for_cell.site_packages.reset();
+    judge_binaries(contents, for_cell, own);
+    add_cell(std::move(own), cell.binaries, report);
+  }
+}
+
+void judge(Contents& contents, const CheckRequest& request, WheelReport& report) {
+  check_packaging(contents, request, report.findings);
+  try {
+    report.merged = MergedWheel::of(*contents.wheel);
+    if (report.merged) return judge_cells(contents, *report.merged, request, report);
+  } catch (const Error& error) {
+    return report.findings.push_back(make_finding("merged-incomplete", "", error.summary()));
+  }
+  judge_binaries(contents, request, report);
 }
 
 }  // namespace

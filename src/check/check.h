@@ -13,6 +13,7 @@
 #include "model/finding.h"
 #include "model/gpu/gpu_catalog.h"
 #include "model/gpu/toolkit.h"
+#include "model/merged_wheel.h"
 #include "model/python/version.h"
 
 namespace kw {
@@ -113,6 +114,7 @@ struct WheelReport {
   std::optional<unsigned> cuda_major;
   // If they keep to torch's stable ABI: the oldest minor version that has their symbols.
   std::optional<Version> oldest_torch;
+  std::optional<MergedWheel> merged;
   std::uint64_t size = 0;
   std::uint64_t compressed_size = 0;
   // The largest first.

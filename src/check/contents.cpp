@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "check/stack_claims.h"
 #include "format/device/device_scanner.h"
 #include "format/device/fatbin.h"
 #include "format/device/offload_bundle.h"
@@ -146,6 +147,20 @@ std::vector<const CheckedBinary*> Contents::alternatives_to(const CheckedBinary&
     if (std::ranges::count(other.elf.needed, file_name_of(binary.member)) != 0) return {};
     if (&other != &binary && family(other) == family(binary)) others.push_back(&other);
   }
+  return others;
+}
+
+std::vector<const CheckedBinary*> Contents::other_toolkits_of(const CheckedBinary& binary) const {
+  const auto vendor_named_by = [](const CheckedBinary& one) -> std::optional<Vendor> {
+    const std::string stem = one.stem();
+    const std::string word = stem.substr(stem.rfind('_') + 1);
+    const auto toolkit = read_label("0+" + word).toolkit;
+    return toolkit ? std::optional(toolkit->vendor) : std::nullopt;
+  };
+  std::vector<const CheckedBinary*> others = alternatives_to(binary);
+  std::erase_if(others, [&](const CheckedBinary* other) {
+    return !vendor_named_by(binary) || vendor_named_by(binary) != vendor_named_by(*other);
+  });
   return others;
 }
 

@@ -44,6 +44,10 @@ struct Contents {
   // Some wheels hold a library for each toolkit, lib_cuda12.so and lib_rocm6.so, and load by path
   // the one that fits. These are the others of such a set.
   std::vector<const CheckedBinary*> alternatives_to(const CheckedBinary& binary) const;
+  // Of those, the ones whose names differ only in a toolkit's version, as cuda126 and cuda130 do.
+  // A GPU needs one of them. Of lib_forward.so and lib_backward.so it may need both.
+  std::vector<const CheckedBinary*> other_toolkits_of(const CheckedBinary& binary) const;
+
   // Who provides a library that is not in the wheel, given what else the wheel links and requires.
   std::vector<const Provider*> providers(const std::string& soname) const;
   // Whether its requirements bring what `provider` has.

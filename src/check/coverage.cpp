@@ -10,9 +10,6 @@ namespace {
 using Family = GpuArch::Family;
 using ImageKind = DeviceImage::Kind;
 
-// Drivers before CUDA 12.4's cannot decompress zstd.
-constexpr unsigned zstd_driver = 550;
-
 Family family_of(const DeviceUnit& unit) {
   return unit.format == DeviceFormat::fatbin ? Family::nvidia : Family::amd;
 }

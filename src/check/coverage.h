@@ -12,6 +12,9 @@ namespace kw {
 
 enum class Support { native, jit, partial, none, unknown };
 
+// Drivers before CUDA 12.4's cannot decompress zstd.
+inline constexpr unsigned zstd_driver = 550;
+
 struct Coverage {
   Support support = Support::none;
   // The oldest NVIDIA driver branch that will do; 0 where none is known.

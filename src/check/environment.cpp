@@ -14,14 +14,6 @@ namespace {
 
 using Fault = LoadFault::Kind;
 
-// The one that `import torch` would use. NVIDIA's packages lie beside it.
-std::optional<PythonPackage> installed_torch(const CheckRequest& request) {
-  std::vector<fs::path> folders = request.import_path;
-  folders.push_back(*request.site_packages);
-  const InstalledPackages packages = list_packages(folders);
-  return packages.contains("torch") ? std::optional(packages.at("torch")) : std::nullopt;
-}
-
 std::string stem_of(const std::string& soname) {
   return soname.substr(0, soname.find(".so"));
 }
@@ -323,6 +315,13 @@ class Environment {
 };
 
 }  // namespace
+
+std::optional<PythonPackage> installed_torch(const CheckRequest& request) {
+  std::vector<fs::path> folders = request.import_path;
+  folders.push_back(*request.site_packages);
+  const InstalledPackages packages = list_packages(folders);
+  return packages.contains("torch") ? std::optional(packages.at("torch")) : std::nullopt;
+}
 
 void check_environment(const Contents& contents, const std::vector<Load>& loads,
                        const CheckRequest& request, WheelReport& report) {

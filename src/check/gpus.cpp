@@ -27,18 +27,57 @@ std::vector<Gpu> gpus_to_judge(const Contents& contents, const std::vector<Gpu>&
 
 // The runtime can need a newer driver than the kernels do. Where it is linked in statically, the
 // empty cubin of the link, or any other, tells its version.
-std::optional<unsigned> newest_cuda_major(const Contents& contents) {
-  std::optional<unsigned> newest;
-  for (const CheckedBinary& binary : contents.binaries) {
-    newest = std::max(newest, linked_cuda_major(binary));
-    for (const DeviceUnit& unit : binary.code.units) {
-      for (const DeviceImage& image : unit.images) {
-        if (image.cuda_release != 0)
-          newest = std::max(newest.value_or(0), image.cuda_release / 100);
-      }
+std::optional<unsigned> cuda_major_in(const CheckedBinary& binary) {
+  std::optional<unsigned> newest = linked_cuda_major(binary);
+  for (const DeviceUnit& unit : binary.code.units) {
+    for (const DeviceImage& image : unit.images) {
+      if (image.cuda_release != 0) newest = std::max(newest.value_or(0), image.cuda_release / 100);
     }
   }
   return newest;
+}
+
+// Of the libraries that are loaded whatever the toolkit is.
+std::optional<unsigned> newest_cuda_major(const Contents& contents) {
+  std::optional<unsigned> newest;
+  for (const CheckedBinary& binary : contents.binaries) {
+    if (contents.other_toolkits_of(binary).empty())
+      newest = std::max(newest, cuda_major_in(binary));
+  }
+  return newest;
+}
+
+Coverage coverage_with_runtime(const CheckedBinary& binary, const Gpu& gpu,
+                               std::optional<unsigned> cuda) {
+  Coverage coverage = library_coverage(binary.code, gpu).coverage;
+  cuda = std::max(cuda, cuda_major_in(binary));
+  if (cuda && coverage.driver != 0) coverage.require(driver_for_cuda(*cuda));
+  return coverage;
+}
+
+// The library's own, or that of its copy for another toolkit if that one fares better.
+Coverage best_coverage(const Contents& contents, const CheckedBinary& binary, const Gpu& gpu,
+                       std::optional<unsigned> cuda) {
+  Coverage best = coverage_with_runtime(binary, gpu, cuda);
+  for (const CheckedBinary* other : contents.other_toolkits_of(binary)) {
+    const Coverage coverage = coverage_with_runtime(*other, gpu, cuda);
+    if (coverage.runs() &&
+        std::tie(coverage.support, coverage.driver) < std::tie(best.support, best.driver))
+      best = coverage;
+  }
+  return best;
+}
+
+// A library that falls short is only worth a note where its copy for another toolkit does not.
+void check_library(const Contents& contents, const CheckedBinary& binary, CheckRequest request,
+                   Findings& findings) {
+  request.gpu_archs_are_default |=
+      !contents.other_toolkits_of(binary).empty() &&
+      std::ranges::all_of(request.gpu_archs, [&](const GpuArch& arch) {
+        return !is_for_vendor(binary.code, arch) ||
+               best_coverage(contents, binary, gpu_for(arch), {}).support == Support::native;
+      });
+  check_library_gpus(binary, request, findings);
 }
 
 GpuVerdict judge_gpu(const Contents& contents, const Gpu& gpu, std::optional<unsigned> cuda,
@@ -47,10 +86,9 @@ GpuVerdict judge_gpu(const Contents& contents, const Gpu& gpu, std::optional<uns
   std::vector<Coverage> parts;
   for (const CheckedBinary& binary : contents.binaries) {
     if (!is_for_vendor(binary.code, gpu.arch)) continue;
-    Coverage coverage = library_coverage(binary.code, gpu).coverage;
-    if (!coverage.runs()) verdict.short_libraries.push_back(binary.member);
-    if (cuda && coverage.driver != 0) coverage.require(driver_for_cuda(*cuda));
-    parts.push_back(coverage);
+    if (!library_coverage(binary.code, gpu).coverage.runs())
+      verdict.short_libraries.push_back(binary.member);
+    parts.push_back(best_coverage(contents, binary, gpu, cuda));
   }
   verdict.vendor_is_served = !parts.empty();
   if (has_damage) parts.push_back({Support::unknown});
@@ -119,7 +157,7 @@ void check_gpus(const Contents& contents, const CheckRequest& request, WheelRepo
   for (const CheckedBinary& binary : contents.binaries) {
     has_code |= !binary.code.empty();
     report.has_unread_device_code |= check_readable(binary, report.findings);
-    check_library_gpus(binary, request, report.findings);
+    check_library(contents, binary, request, report.findings);
   }
   std::vector<std::string> loose;
   for (const Member& member : contents.members) {

@@ -57,20 +57,27 @@ Json library_json(const LibraryReport& library) {
           {"load", library.load ? describe_load(*library.load) : Json()}};
 }
 
+Json describe_merged_cell(const MergedCell& cell) {
+  return {{"python", or_null(cell.python ? cell.python->str() : "")},
+          {"torch", or_null(cell.torch ? cell.torch->str() : "")}};
+}
+
 }  // namespace
 
 std::string render_reports_as_json(const std::vector<WheelReport>& reports, bool strict) {
   const auto describe_wheel = [&](const WheelReport& report) -> Json {
-    return {{"file", report.file.native()},
-            {"ok", report.ok(strict)},
-            {"findings", describe_findings(report.findings)},
-            {"ignored", report.ignored},
-            {"gpus", list_of(report.gpus, describe_gpu)},
-            {"oldest_torch", report.oldest_torch ? Json(report.oldest_torch->str()) : Json()},
-            {"size", report.size},
-            {"compressed_size", report.compressed_size},
-            {"target_sizes", list_of(report.sizes, describe_size)},
-            {"libraries", list_of(report.libraries, library_json)}};
+    return {
+        {"file", report.file.native()},
+        {"ok", report.ok(strict)},
+        {"findings", describe_findings(report.findings)},
+        {"ignored", report.ignored},
+        {"gpus", list_of(report.gpus, describe_gpu)},
+        {"oldest_torch", report.oldest_torch ? Json(report.oldest_torch->str()) : Json()},
+        {"merged", report.merged ? list_of(report.merged->cells, describe_merged_cell) : Json()},
+        {"size", report.size},
+        {"compressed_size", report.compressed_size},
+        {"target_sizes", list_of(report.sizes, describe_size)},
+        {"libraries", list_of(report.libraries, library_json)}};
   };
   const Json document = {{"schema", 1}, {"wheels", list_of(reports, describe_wheel)}};
   // Names from a wheel need not be valid UTF-8.

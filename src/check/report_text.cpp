@@ -108,6 +108,8 @@ std::string verdict_line(const WheelReport& report, bool strict, bool colour) {
 std::string render_report(const WheelReport& report, bool strict, bool colour) {
   std::vector<std::string> parts = {paint(report.file.filename().native(), Colour::bold, colour) +
                                     "\n"};
+  if (report.merged)
+    parts.push_back(format("It is merged, and serves {}.\n", report.merged->describe()));
   if (!report.gpus.empty()) parts.push_back(gpu_table(report, colour));
   if (!report.libraries.empty()) parts.push_back(library_table(report));
   if (!report.sizes.empty()) parts.push_back(target_table(report));

@@ -10,12 +10,15 @@ std::vector<Command> all_commands() {
   commands.push_back(repair_command());
   commands.push_back(show_command());
   commands.push_back(retag_command());
+  commands.push_back(merge_command());
+  commands.push_back(slim_command());
   commands.push_back(cc_command());
   commands.push_back(backend_command());
   commands.push_back(cache_command());
   commands.push_back(check_command());
   commands.push_back(doctor_command());
   commands.push_back(release_command());
+  commands.push_back(index_command());
   commands.push_back(select_command());
   commands.push_back(init_command());
   commands.push_back(schema_command());

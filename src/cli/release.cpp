@@ -8,8 +8,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/index_flags.h"
 #include "cli/matrix_options.h"
+#include "cli/merge_flags.h"
 #include "matrix/record/build_record.h"
+#include "matrix/trial/trials.h"
 #include "release/links.h"
 #include "release/report.h"
 
@@ -18,23 +21,47 @@ namespace {
 
 // The options of `build` that change which cells there are, or what their wheels are held to.
 constexpr std::array plan_options = {
-    "--config",   "--only",     "--env",          "--python",      "--torch",
-    "--toolkit",  "--cuda",     "--label",        "--torch-index", "--allow-unknown-toolkit",
-    "--cpu-arch", "--gpu-arch", "--torch-toolkit"};
+    "--config",   "--only",     "--env",           "--python",      "--torch",
+    "--toolkit",  "--cuda",     "--label",         "--torch-index", "--allow-unknown-toolkit",
+    "--cpu-arch", "--gpu-arch", "--torch-toolkit", "--cache-dir",   "--temp-dir"};
 
 bool is_project(const fs::path& folder) {
   return is_file(folder / "pyproject.toml") || is_file(folder / "setup.py");
 }
 
+Findings findings_of_trials(const std::vector<Trial>& trials) {
+  Findings findings;
+  for (const Trial& trial : trials) {
+    if (trial.status == Trial::Status::passed) continue;
+    const bool has_failed = trial.status == Trial::Status::failed;
+    const Error& error = trial.error.value();
+    findings.push_back(
+        {has_failed ? "merged-import-failed" : "merged-untried",
+         has_failed ? Severity::error : Severity::warning, trial.run.cell,
+         has_failed ? error.cause() : "the merged wheel was not imported there: " + error.summary(),
+         has_failed ? error.hint() : "run `kernelwheel test` on it, on a machine that can"});
+  }
+  return findings;
+}
+
 // The plan is that of --project, or of the flags, or of a config here that names an axis.
-void read_plan(const Arguments& arguments, WheelSetRequest& wheels) {
+void read_plan(const Arguments& arguments, ReleaseRequest& release) {
+  WheelSetRequest& wheels = release.wheels;
   PlanRequest request = plan_request(arguments);
   request.project = arguments.get("--project").value_or(".");
   const Config config = Config::load({.project = is_folder(request.project) ? request.project : "",
                                       .file = request.config_file,
+                                      .host = request.host,
                                       .flags = request.flags});
   const Settings& settings = wheels.settings = config.settings();
   wheels.settings.host = std::make_shared<Host>(request.host);
+  release.try_merged = [trial = TrialRequest{.folder = wheels.folder,
+                                             .config = config,
+                                             .environments = request.environments}](
+                           const std::vector<fs::path>& merged) mutable {
+    trial.imports_only = merged;
+    return findings_of_trials(try_wheels(trial));
+  };
   const bool has_axes = !settings.python.empty() || !settings.toolkit.empty() ||
                         !settings.cpu_arch.empty() || settings.torch;
   const bool is_asked = arguments.has("--project") || arguments.has("--env") ||
@@ -53,6 +80,11 @@ void require_option_pairs(const Arguments& arguments) {
                                        {"--base-url", "--index"},
                                        {"--assets", "--base-url"},
                                        {"--variant", "--pypi"},
+                                       {"--keep-newest", "--merge"},
+                                       {"--module-names", "--merge"},
+                                       {"--wheel-variants", "--index"},
+                                       {"--toolkit-index", "--index"},
+                                       {"--keep-nightlies", "--index"},
                                        {"--pypi-limit", "--pypi"}}) {
     if (arguments.has(option) && !arguments.has(needed))
       throw Error::usage(format("{} needs {}", option, needed));
@@ -85,7 +117,12 @@ ReleaseRequest read_release_request(const Arguments& arguments) {
         read_finding_codes({.text = join(arguments.all("--ignore"), " "), .origin = "--ignore"});
   }
   request.wheels.requires_tests = arguments.has("--require-tests");
-  read_plan(arguments, request.wheels);
+  if (arguments.has("--merge")) request.merge = read_merge_options(arguments);
+  request.splits_gpus = arguments.has("--split-gpus");
+  request.has_wheel_variants = arguments.has("--wheel-variants");
+  request.has_toolkit_indexes = arguments.has("--toolkit-index");
+  request.upkeep = read_upkeep(arguments);
+  read_plan(arguments, request);
   return request;
 }
 
@@ -109,6 +146,14 @@ int run_release(const Arguments& arguments) {
 Command release_command() {
   std::vector<Option> options = {
       {"dir", "DIR", "The wheels: a folder that `build` or another tool wrote", false, true},
+      {"--merge", "",
+       "Publish one wheel for each toolkit and CPU, after importing it in each cell"},
+      {"--split-gpus", "", "Publish a wheel for each family of GPUs"},
+      {"--wheel-variants", "",
+       "Also write the index `variants`, in which uv chooses by driver and GPU"},
+      {"--toolkit-index", "",
+       "Also list the wheels of all torch versions in one index for each toolkit"},
+      nightlies_option(),
       {"--index", "OUT", "Add them to the static index in this folder, and write its page"},
       {"--url", "URL", "Where that index is served, for install commands. It is remembered"},
       {"--base-url", "URL",
@@ -124,6 +169,7 @@ Command release_command() {
       {"--require-tests", "", "Refuse a cell that has not passed `kernelwheel test` on a GPU"},
       {"--strict", "", "Refuse on warnings too"},
       {"--json", "", "Print the result as JSON"}};
+  std::ranges::copy(merge_options(), std::back_inserter(options));
   std::ranges::copy_if(matrix_options(), std::back_inserter(options), [](const Option& option) {
     return std::ranges::count(plan_options, option.names) != 0;
   });

@@ -15,14 +15,7 @@ InstallTarget read_target(const Arguments& arguments) {
     throw Error::usage("--gpu-arch is empty", {}, "name GPUs, such as H100,8.0");
   InstallTarget target =
       examine_target(arguments.get("--env").value_or("python3"), archs, Host::own());
-  if (const auto text = arguments.get("--driver")) {
-    const auto branch = driver_branch(*text);
-    if (!branch) {
-      throw Error::usage(format("\"{}\" is not a driver's version", *text), {},
-                         "write it like 580 or 580.65.06");
-    }
-    target.driver = *branch;
-  }
+  if (const auto text = arguments.get("--driver")) target.driver = parse_driver_branch(*text);
   return target;
 }
 

@@ -37,7 +37,7 @@ int run_test(const Arguments& arguments) {
 
 Command test_command() {
   std::vector<Option> options = {
-      {"dir", "DIR", "The folder that `build` wrote", false, true},
+      {"dir", "DIR", "The folder that `build` or `merge` wrote", false, true},
       {"--project", "PROJECT",
        "The folder with the config and the tests. Default: the current one"}};
   std::ranges::copy_if(matrix_options(), std::back_inserter(options), [](const Option& option) {

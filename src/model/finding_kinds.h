@@ -175,6 +175,10 @@ inline constexpr auto finding_kinds = std::to_array<FindingKind>({
     {"Packaging", "record-mismatch", Severity::error,
      "RECORD and the archive disagree on a file, its size or its hash.",
      "do not edit a wheel in place; pack it again"},
+    {"Packaging", "merged-incomplete", Severity::error,
+     "A merged wheel lacks a library or kernels of one of its cells, or its list of them is "
+     "damaged.",
+     "merge the wheels again, and change the result only with `slim` and `retag`"},
     {"Packaging", "purelib-with-binaries", Severity::warning,
      "WHEEL says `Root-Is-Purelib: true`, but there are binaries in the root.",
      "tell the backend that the project has extension modules"},

@@ -5,9 +5,7 @@
 #include "base/text.h"
 #include "release/index_state.h"
 #include "release/links.h"
-#include "release/page.h"
 #include "release/set_rules.h"
-#include "release/simple_pages.h"
 
 namespace kw {
 namespace {
@@ -59,6 +57,7 @@ std::vector<std::size_t> merge(WheelSet& set, IndexState& state) {
                         set.findings);
     }
     entry.url = wheel.url;
+    if (!wheel.also_in.empty()) entry.also_in = wheel.also_in;
     for (const TestRun& run : wheel.tests) add_test_run(run, entry.tests);
     entry.may_have_other_kernels = wheel.may_have_other_kernels;
   }
@@ -75,32 +74,34 @@ std::string asset_url(const std::string& base_url, const ReleasedWheel& wheel) {
     throw Error::usage(format("--base-url {} has an unknown placeholder", base_url), {},
                        "the placeholders are {version} and {variant}");
   }
-  return format("{}/{}", folder, quote_path(wheel.name.str()));
+  return format("{}/{}", folder, quote_path(wheel.file_name()));
 }
 
-std::size_t stage_index(WheelSet& set, const std::string& url, Publication& publication) {
-  IndexState state = open_index(publication.folder(), set);
+std::size_t stage_index(WheelSet& set, const std::string& url, const IndexUpkeep& upkeep,
+                        Publication& publication) {
+  const IndexState before = open_index(publication.folder(), set);
+  IndexState state = before;
   if (!url.empty()) state.url = url;
-  const std::size_t before = state.wheels.size();
   const std::vector<std::size_t> places = merge(set, state);
   if (count_findings(set.findings, Severity::error) != 0) return 0;
 
+  std::set<fs::path> arriving;
   for (std::size_t i = 0; i < places.size(); ++i) {
     const ReleasedWheel& entry = state.wheels[places[i]];
-    const fs::path path = entry.folder() / entry.name.str();
+    const fs::path path = entry.folder() / entry.file_name();
+    arriving.insert(path);
     if (entry.url.empty()) publication.add_copy(path, set.wheels[i].path, entry.sha256);
     publication.add_page(path.native() + ".metadata", set.wheels[i].metadata);
   }
-  publication.add_page(index_state_name, format_index_state(state));
-  add_simple_pages(state, publication);
-  publication.add_page("index.html", render_page(state));
-  return state.wheels.size() - before;
+  std::ranges::move(stage_state(before, state, upkeep, arriving, publication).findings,
+                    std::back_inserter(set.findings));
+  return state.wheels.size() - before.wheels.size();
 }
 
 void stage_assets(const WheelSet& set, bool by_variant, Publication& publication) {
   for (const Candidate& candidate : set.wheels) {
     const ReleasedWheel& wheel = candidate.wheel;
-    const fs::path path = fs::path(by_variant ? wheel.variant : "") / wheel.name.str();
+    const fs::path path = fs::path(by_variant ? wheel.variant : "") / wheel.file_name();
     publication.add_copy(path, candidate.path, wheel.sha256);
     publication.add_page(path.native() + ".metadata", candidate.metadata);
   }

@@ -5,6 +5,7 @@
 //   VARIANT/PROJECT/index.{html,json}      with each wheel and its .metadata beside them
 #pragma once
 
+#include "release/index_upkeep.h"
 #include "release/publication.h"
 #include "release/wheel_set.h"
 
@@ -16,7 +17,8 @@ std::string asset_url(const std::string& base_url, const ReleasedWheel& wheel);
 
 // Stages the wheels and all pages that change, and returns how many wheels are new. Adds findings
 // instead if a published name would get other bytes. An empty `url` keeps the index's own.
-std::size_t stage_index(WheelSet& set, const std::string& url, Publication& publication);
+std::size_t stage_index(WheelSet& set, const std::string& url, const IndexUpkeep& upkeep,
+                        Publication& publication);
 
 // Stages what must be uploaded to the base URL: each wheel and its metadata file.
 void stage_assets(const WheelSet& set, bool by_variant, Publication& publication);

@@ -13,7 +13,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::uint64_t schema_number = 1;
 
-std::string text_of(const Json& json, const char* key) {
+std::string text_field(const Json& json, const char* key) {
   const Json& value = json.at(key);
   return value.is_null() ? std::string() : value.get<std::string>();
 }
@@ -25,7 +25,7 @@ Json str_or_null(const std::optional<T>& value) {
 
 template <typename T>
 std::optional<T> parse_if_set(const Json& json, const char* key) {
-  const std::string text = text_of(json, key);
+  const std::string text = text_field(json, key);
   return text.empty() ? std::nullopt : std::optional(T::parse(text));
 }
 
@@ -51,7 +51,7 @@ void read_details(const Json& json, ReleasedWheel& wheel) {
   for (const Json& finding : json.at("findings")) {
     wheel.findings.push_back(
         {finding.at("code"), parse_name(finding.at("severity"), severity_name, Severity::note),
-         text_of(finding, "member"), finding.at("message"), finding.at("hint")});
+         text_field(finding, "member"), finding.at("message"), finding.at("hint")});
   }
   wheel.tests = test_runs_of(json.value("tests", Json::array()));
   for (const Json& build : json.at("builds")) {
@@ -69,14 +69,25 @@ ReleasedWheel read_wheel(const Json& json) {
   wheel.stack = {parse_if_set<Toolkit>(json, "toolkit"), parse_if_set<Version>(json, "torch"),
                  json.at("toolkit_is_major")};
   wheel.built_with_torch = parse_if_set<Version>(json, "built_with_torch");
-  wheel.summary = text_of(json, "summary");
-  wheel.requires_python = text_of(json, "requires_python");
+  wheel.summary = text_field(json, "summary");
+  wheel.requires_python = text_field(json, "requires_python");
   for (const Json& text : json.at("requires_torch"))
     wheel.torch_requirements.push_back(Requirement::try_parse(text.get<std::string>()).value());
   wheel.size = whole_number(json.at("size"));
   wheel.sha256 = json.at("sha256");
   wheel.metadata_sha256 = json.at("metadata_sha256");
-  wheel.url = text_of(json, "url");
+  wheel.url = text_field(json, "url");
+  // Earlier indexes have none of these.
+  for (const Json& series : json.value("merged_torch", Json::array()))
+    wheel.merged_torches.push_back(Version::parse(series.get<std::string>()));
+  if (json.contains("yanked")) wheel.yanked = json.at("yanked").get<std::string>();
+  wheel.also_in = json.value("also_in", "");
+  wheel.variant_label = json.value("variant_label", "");
+  if (!wheel.variant_label.empty())
+    wheel.variant_properties = compact_json(json.at("variant_properties"));
+  for (const std::string& name : {wheel.also_in, wheel.variant_label}) {
+    if (!name.empty() && !is_variant_name(name)) throw Error(format("{} is no variant", name));
+  }
   read_details(json, wheel);
   return wheel;
 }
@@ -103,6 +114,14 @@ Json wheel_json(const ReleasedWheel& wheel) {
                {"findings", findings_as_json(wheel.findings)},
                {"builds", Json::array()},
                {"tests", test_runs_json(wheel.tests)}};
+  if (!wheel.merged_torches.empty())
+    json["merged_torch"] = collect(wheel.merged_torches, &Version::str);
+  if (wheel.yanked) json["yanked"] = *wheel.yanked;
+  if (!wheel.also_in.empty()) json["also_in"] = wheel.also_in;
+  if (!wheel.variant_label.empty()) {
+    json["variant_label"] = wheel.variant_label;
+    json["variant_properties"] = parse_json(wheel.variant_properties);
+  }
   for (const Requirement& requirement : wheel.torch_requirements)
     json["requires_torch"].push_back(requirement.str());
   for (const GpuSupport& gpu : wheel.gpus)
@@ -124,7 +143,7 @@ std::optional<IndexState> read_index_state(const fs::path& folder) {
   try {
     json = parse_json(text);
     if (whole_number(json.at("schema")) <= schema_number) {
-      IndexState state{text_of(json, "url")};
+      IndexState state{text_field(json, "url")};
       for (const Json& wheel : json.at("wheels")) state.wheels.push_back(read_wheel(wheel));
       return state;
     }
@@ -136,6 +155,14 @@ std::optional<IndexState> read_index_state(const fs::path& folder) {
       format("{} is of a later kernelwheel", path),
       format("its format is {}, and this one reads {}", json["schema"].dump(), schema_number),
       "update kernelwheel");
+}
+
+IndexState IndexState::on_offer() const {
+  IndexState offered = *this;
+  std::erase_if(offered.wheels, [](const ReleasedWheel& wheel) {
+    return wheel.yanked || !wheel.variant_label.empty();
+  });
+  return offered;
 }
 
 std::string format_index_state(const IndexState& state) {

@@ -21,6 +21,9 @@ struct IndexState {
   // Where the index is served, without a final slash; empty if nobody said.
   std::string url;
   std::vector<ReleasedWheel> wheels;
+
+  // What the page and `select` choose among: not the yanked wheels, nor wheel variants.
+  IndexState on_offer() const;
 };
 
 // Nothing if the folder has no such file. Throws if it is damaged or newer.

@@ -12,13 +12,15 @@ namespace {
 // The release that it was built with, or else the newest of its series that it allows.
 const TorchRelease* torch_release_for(const ReleasedWheel& wheel) {
   if (wheel.built_with_torch) return find_torch_release(*wheel.built_with_torch);
-  if (!wheel.stack.torch) return nullptr;
+  const auto series =
+      wheel.merged_torches.empty() ? wheel.stack.torch : wheel.merged_torches.back();
+  if (!series) return nullptr;
   const TorchRelease* newest = nullptr;
   for (const TorchRelease& release : torch_releases()) {
     const auto allows = [&](const Requirement& requirement) {
       return requirement.specifiers.contains(release.version);
     };
-    if (release.version.series() == wheel.stack.torch->series() &&
+    if (release.version.series() == series->series() &&
         (wheel.torch_requirements.empty() || std::ranges::any_of(wheel.torch_requirements, allows)))
       newest = &release;
   }

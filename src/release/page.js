@@ -399,6 +399,10 @@ function drawRelease() {
 }
 
 function start() {
+  if (data.releases.length === 0) {
+    find("main").replaceChildren(verdict("none", "This index offers no release."));
+    return;
+  }
   const hasSeveral = unique(data.releases.map((release) => release.project)).length > 1;
   const title = ({ project, version }) => (hasSeveral ? `${project} ${version}` : version);
   const firstFinal = Math.max(0, data.releases.findIndex((release) => !release.prerelease));

@@ -93,6 +93,11 @@ void Publication::commit() {
     throw Error::system(format("cannot write {}", to), code);
   }
   moves_.clear();
+  for (const fs::path& removed : std::exchange(removals_, {})) {
+    std::error_code is_in_use;
+    for (fs::path path = removed; !path.empty() && !is_in_use; path = path.parent_path())
+      fs::remove(folder_ / path, is_in_use);
+  }
 }
 
 }  // namespace kw

@@ -30,6 +30,9 @@ class Publication {
   void add_copy(const fs::path& path, const fs::path& source, const std::string& sha256);
   void add_prepared(const fs::path& path, const fs::path& prepared);
 
+  // After all else, with the folders that this leaves empty.
+  void remove(const fs::path& path) { removals_.push_back(path); }
+
   void commit();
 
  private:
@@ -39,6 +42,7 @@ class Publication {
   fs::path folder_;
   fs::path scratch_;
   File lock_;
+  std::vector<fs::path> removals_;
   // From and to.
   std::vector<std::pair<fs::path, fs::path>> moves_;
 };

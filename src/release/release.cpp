@@ -2,9 +2,14 @@
 
 #include <algorithm>
 
+#include "base/scratch.h"
 #include "base/text.h"
+#include "release/gpu_families.h"
 #include "release/index.h"
+#include "release/reshaped_set.h"
+#include "release/set_rules.h"
 #include "release/twins.h"
+#include "release/wheel_variants.h"
 
 namespace kw {
 namespace {
@@ -28,6 +33,15 @@ std::vector<fs::path> distinct_outputs(const ReleaseRequest& request) {
   return {folders.begin() + 1, folders.end()};
 }
 
+void reshape(const ReleaseRequest& request, const fs::path& folder, ReleaseResult& result) {
+  WheelSet& set = result.set;
+  if (request.merge) merge_set(request.wheels, *request.merge, folder / "merged", set);
+  if (request.splits_gpus && !result.refused()) split_set(request.wheels, folder / "split", set);
+  if (!request.merge || result.refused()) return;
+  std::ranges::move(request.try_merged(collect(set.wheels, &Candidate::path)),
+                    std::back_inserter(set.findings));
+}
+
 }  // namespace
 
 ReleaseResult make_release(ReleaseRequest request) {
@@ -42,9 +56,10 @@ ReleaseResult make_release(ReleaseRequest request) {
     return result.refused();
   };
   if (is_refused()) return result;
-  for (Candidate& candidate : set.wheels) {
-    if (!request.base_url.empty())
-      candidate.wheel.url = asset_url(request.base_url, candidate.wheel);
+  std::optional<Scratch> made;
+  if (request.merge || request.splits_gpus || request.has_wheel_variants) {
+    reshape(request, made.emplace(request.wheels.settings.temp_dir).path(), result);
+    if (is_refused()) return result;
   }
 
   std::optional<Publication> pypi;
@@ -56,8 +71,17 @@ ReleaseResult make_release(ReleaseRequest request) {
     twins = stage_twins(chosen, request.pypi_size_limit, pypi.emplace(request.pypi), set.findings);
     if (is_refused()) return result;
   }
+  if (request.has_toolkit_indexes) list_by_toolkit(set);
+  if (request.has_wheel_variants)
+    add_wheel_variants(made->path() / "variants", *request.wheels.settings.host, set);
+  if (request.base_url.starts_with("https://github.com/")) require_github_limits(set);
+  if (is_refused()) return result;
+  for (Candidate& candidate : set.wheels) {
+    if (!request.base_url.empty())
+      candidate.wheel.url = asset_url(request.base_url, candidate.wheel);
+  }
   if (!request.index.empty()) {
-    result.added = stage_index(set, request.url, index.emplace(request.index));
+    result.added = stage_index(set, request.url, request.upkeep, index.emplace(request.index));
     if (is_refused()) return result;
   }
   if (!request.assets.empty())

@@ -1,6 +1,8 @@
 // From a folder of wheels to what is published: all of it, or nothing.
 #pragma once
 
+#include "release/index_upkeep.h"
+#include "release/merge/merge_plan.h"
 #include "release/wheel_set.h"
 
 namespace kw {
@@ -9,6 +11,13 @@ struct ReleaseRequest {
   WheelSetRequest wheels;
   // Warnings refuse the release too.
   bool strict = false;
+  std::optional<MergeOptions> merge;
+  // Installs and imports merged wheels in each of their cells, and tells what went wrong.
+  std::function<Findings(const std::vector<fs::path>&)> try_merged;
+  bool splits_gpus = false;
+  bool has_wheel_variants = false;
+  bool has_toolkit_indexes = false;
+  IndexUpkeep upkeep;
 
   // Each folder is empty where it is not wanted.
   fs::path index;

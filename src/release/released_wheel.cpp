@@ -39,13 +39,20 @@ ReleasedWheel ReleasedWheel::named(const std::string& file_name) {
   return wheel;
 }
 
+std::string ReleasedWheel::file_name() const {
+  const std::string plain = name.str();
+  return variant_label.empty()
+             ? plain
+             : format("{}-{}.whl", plain.substr(0, plain.rfind('.')), variant_label);
+}
+
 std::string ReleasedWheel::identity() const {
   // 1.0 and 1.0.0 are one version.
   std::string base = version.base().str();
   const std::string rest = version.str().substr(base.size());
   while (base.ends_with(".0")) base.resize(base.size() - 2);
   const std::vector<std::string> tags = name.tags();
-  return to_lower(format("{} {}{} {} {}", folder(), base, rest, name.build,
+  return to_lower(format("{} {}{} {} {}", folder(), base, rest, name.build + variant_label,
                          join(std::set(tags.begin(), tags.end()), " ")));
 }
 

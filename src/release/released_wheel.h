@@ -30,6 +30,8 @@ struct ReleasedWheel {
   // The very release of torch, where that is known.
   std::optional<Version> built_with_torch;
 
+  // Of a merged wheel: the minor versions that it has for every one of its Pythons.
+  std::vector<Version> merged_torches;
   std::string summary;
   std::string requires_python;
   // Its requirements on torch, with their markers.
@@ -40,6 +42,13 @@ struct ReleasedWheel {
   std::string metadata_sha256;
   // Empty for a file that lies beside the index.
   std::string url;
+  // The index of its toolkit, if that lists it too.
+  std::string also_in;
+  // Why, perhaps in no words, if it is yanked.
+  std::optional<std::string> yanked;
+  // Of a wheel variant: the last part of its file's name, and its properties as JSON.
+  std::string variant_label;
+  std::string variant_properties;
 
   // Of the vendors that it has code for. Empty for a wheel without device code.
   std::vector<GpuSupport> gpus;
@@ -55,6 +64,7 @@ struct ReleasedWheel {
 
   // "cu130torch2.11/demo", below the index's root.
   fs::path folder() const { return fs::path(variant) / project; }
+  std::string file_name() const;
   // Equal for two spellings of a name that installers cannot tell apart.
   std::string identity() const;
 

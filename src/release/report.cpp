@@ -57,7 +57,7 @@ std::string release_text(const ReleaseRequest& request, const ReleaseResult& res
   for (const Candidate& candidate : wheels) {
     const ReleasedWheel& wheel = candidate.wheel;
     variants.insert(wheel.variant);
-    rows.push_back({wheel.variant, wheel.name.str(), format_size(wheel.size), gpus_served(wheel)});
+    rows.push_back({wheel.variant, wheel.file_name(), format_size(wheel.size), gpus_served(wheel)});
   }
   std::ranges::sort(rows);
   rows.insert(rows.begin(), {"variant", "wheel", "size", "native on"});
@@ -86,15 +86,16 @@ std::string release_json(const ReleaseRequest& request, const ReleaseResult& res
   for (const Candidate& candidate : result.set.wheels) {
     const ReleasedWheel& wheel = candidate.wheel;
     served.insert(candidate.cells.begin(), candidate.cells.end());
-    wheels.push_back({{"file", candidate.path.native()},
-                      {"project", wheel.project},
-                      {"version", wheel.version.str()},
-                      {"variant", wheel.variant},
-                      {"cells", candidate.cells},
-                      {"size", wheel.size},
-                      {"sha256", wheel.sha256},
-                      {"url", or_null(wheel.url)},
-                      {"tests", test_runs_json(wheel.tests)}});
+    wheels.push_back(
+        {{"file", is_file(candidate.path) ? candidate.path.native() : wheel.file_name()},
+         {"project", wheel.project},
+         {"version", wheel.version.str()},
+         {"variant", wheel.variant},
+         {"cells", candidate.cells},
+         {"size", wheel.size},
+         {"sha256", wheel.sha256},
+         {"url", or_null(wheel.url)},
+         {"tests", test_runs_json(wheel.tests)}});
   }
   Json missing = Json::array();
   for (const Cell& cell : request.wheels.cells) {

@@ -72,8 +72,8 @@ auto merit(const Contender& contender, const InstallTarget& target) {
   return std::tuple(is_for_gpu(wheel) == wants_gpu, contender.fit.support <= Support::jit,
                     !wheel.version.is_prerelease(), wheel.version.without_local(),
                     toolkit.same_major(torch), -static_cast<int>(contender.fit.support),
-                    toolkit == torch, toolkit <= torch, wheel.stack.torch, toolkit.vendor.is_cuda(),
-                    toolkit);
+                    toolkit == torch, toolkit <= torch, !wheel.merged_torches.empty(),
+                    wheel.stack.torch, toolkit.vendor.is_cuda(), toolkit);
 }
 
 void add_warnings(const InstallTarget& target, Selection& selection) {
@@ -119,7 +119,8 @@ Selection select_wheel(const SelectRequest& request) {
   }
   Selection selection;
   std::optional<Contender> best;
-  for (const auto& [key, wheels] : offers_of(*state, request)) {
+  const IndexState offered = state->on_offer();
+  for (const auto& [key, wheels] : offers_of(offered, request)) {
     Contender contender = judge_offer(wheels, request.target);
     selection.project = contender.wheel->project;
     if (!contender.fit.objections.empty()) {

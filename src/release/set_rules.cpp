@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "release/merge/merge_input.h"
 #include "release/variant.h"
 
 namespace kw {
@@ -159,6 +160,24 @@ void require_passed_tests(WheelSet& set, bool is_demanded) {
            "run that on a machine with such a GPU, and bring its records back"},
           set.findings);
     }
+  }
+}
+
+void list_by_toolkit(WheelSet& set) {
+  for (Candidate& candidate : set.wheels) {
+    ReleasedWheel& wheel = candidate.wheel;
+    if (!wheel.stack.torch || candidate.merged) continue;
+    const std::string toolkit = without_torch(Version::parse("0+" + wheel.variant)).local();
+    if (toolkit != wheel.variant) wheel.also_in = toolkit.empty() ? "default" : toolkit;
+    if (pinned_torch(wheel.torch_requirements) == wheel.stack.torch &&
+        !wheel.version.local().empty())
+      continue;
+    add_finding_about(
+        candidate.title(),
+        {"toolkit-index-unpinned", Severity::error, "",
+         "in an index of several torch versions, a wheel must have a label and pin its torch",
+         "build with pin-torch = true"},
+        set.findings);
   }
 }
 

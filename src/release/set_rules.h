@@ -17,6 +17,9 @@ void require_clean_checks(WheelSet& set);
 // None has failed. If that is demanded, or the build left tests out, each cell has passed one.
 void require_passed_tests(WheelSet& set, bool is_demanded);
 
+// Lists each wheel of one torch in its toolkit's index too, where only its pin can tell it apart.
+void list_by_toolkit(WheelSet& set);
+
 // Adds `finding` as one about `title`, or adds that title to an equal finding of another wheel.
 void add_finding_about(const std::string& title, Finding finding, Findings& findings);
 

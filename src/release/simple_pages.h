@@ -7,6 +7,8 @@
 
 namespace kw {
 
-void add_simple_pages(const IndexState& state, Publication& publication);
+// Each with its text, and after those that it links to.
+using SimplePages = std::vector<std::pair<fs::path, std::string>>;
+SimplePages simple_pages(const IndexState& state);
 
 }  // namespace kw

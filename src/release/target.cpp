@@ -64,6 +64,12 @@ InstallTarget examine_target(const fs::path& python, const std::vector<GpuArch>&
   return target;
 }
 
+unsigned parse_driver_branch(std::string_view version) {
+  if (const auto branch = driver_branch(version)) return *branch;
+  throw Error::usage(format("\"{}\" is not a driver's version", version), {},
+                     "write it like 580 or 580.65.06");
+}
+
 std::optional<unsigned> driver_branch(std::string_view version) {
   const auto branch = parse_number(trim(version.substr(0, version.find('.'))));
   if (!branch || *branch < 100 || *branch > 9999) return std::nullopt;

@@ -38,5 +38,7 @@ std::optional<Version> glibc_of(const Interpreter& python, const Host& host);
 
 // 580 for "580.65.06"; nothing for what is not such a version.
 std::optional<unsigned> driver_branch(std::string_view version);
+// Throws a usage error instead.
+unsigned parse_driver_branch(std::string_view version);
 
 }  // namespace kw

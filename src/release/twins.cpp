@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "model/gpu/torch_table.h"
+#include "release/gpu_families.h"
 #include "release/set_rules.h"
 #include "repair/repair.h"
 
@@ -53,14 +54,16 @@ Findings doubts_about(const Candidate& candidate) {
   }
   const ReleasedWheel& wheel = candidate.wheel;
   const auto& toolkit = wheel.stack.toolkit;
-  if (!wheel.stack.torch || !toolkit || !toolkit->vendor.is_gpu()) return doubts;
-  const TorchRelease* torch = find_torch_release(*wheel.stack.torch);
+  const auto series =
+      wheel.merged_torches.empty() ? wheel.stack.torch : wheel.merged_torches.back();
+  if (!series || !toolkit || !toolkit->vendor.is_gpu()) return doubts;
+  const TorchRelease* torch = find_torch_release(*series);
   if (torch == nullptr) return doubts;
   for (const auto& [cpu, served] : torch->on_pypi) {
     if (!wheel.serves(cpu) || served.same_major(*toolkit)) continue;
     doubts.push_back({"pypi-torch", Severity::warning, "",
                       format("it is for {}, but PyPI's torch {} is for {}", wheel.toolkit_title(),
-                             *wheel.stack.torch, served.title()),
+                             *series, served.title()),
                       "choose the variant that fits PyPI's torch"});
   }
   return doubts;
@@ -103,7 +106,10 @@ std::vector<fs::path> stage_twins(const std::vector<const Candidate*>& chosen,
                       .output;
     check.settings.pypi = true;
     check.pypi_size_limit = size_limit.value_or(check.pypi_size_limit);
-    for (const Finding& finding : check_wheel(check).findings) {
+    for (Finding& finding : check_wheel(check).findings) {
+      if (finding.code == "pypi-refuses" && fs::file_size(check.wheel) > check.pypi_size_limit)
+        finding.hint = what_would_fit(*candidate, check.pypi_size_limit) +
+                       "; or ask PyPI for more, and pass --pypi-limit";
       if (finding.severity == Severity::error)
         add_finding_about(candidate->title(), finding, findings);
     }

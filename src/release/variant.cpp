@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/secrets.h"
 #include "base/text.h"
+#include "model/gpu/torch_table.h"
 
 namespace kw {
 namespace {
@@ -34,6 +36,29 @@ LabelParts split_label(const Version& version) {
   for (const std::string& part : split_any(version.local(), "."))
     (names_revision(part) ? revision : variant).push_back(part);
   return {variant.empty() ? "default" : join(variant, "."), join(revision, ".")};
+}
+
+std::optional<Version> pinned_torch(const std::vector<Requirement>& requirements) {
+  std::optional<Version> pinned;
+  for (const TorchRelease& release : torch_releases()) {
+    const bool allowed = std::ranges::all_of(requirements, [&](const Requirement& requirement) {
+      return requirement.specifiers.contains(release.version);
+    });
+    if (!allowed) continue;
+    if (pinned && pinned->series() != release.version.series()) return std::nullopt;
+    pinned = Version::parse(release.version.series());
+  }
+  return pinned;
+}
+
+std::vector<Requirement> torch_requirements_of(const MetadataFile& metadata) {
+  std::vector<Requirement> requirements;
+  for (const std::string& text : metadata.all("Requires-Dist")) {
+    const auto requirement = Requirement::try_parse(hide_url_secrets(text));
+    if (requirement && requirement->name == "torch" && !contains(requirement->marker, "extra"))
+      requirements.push_back(*requirement);
+  }
+  return requirements;
 }
 
 bool is_variant_name(const std::string& name) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "format/wheel/metadata_file.h"
 #include "model/plan/cell.h"
 #include "release/released_wheel.h"
 
@@ -18,6 +19,12 @@ struct LabelParts {
 };
 
 LabelParts split_label(const Version& version);
+
+// Those that hold without an extra.
+std::vector<Requirement> torch_requirements_of(const MetadataFile& metadata);
+
+// The one minor version of torch that the requirements allow, if it is only one.
+std::optional<Version> pinned_torch(const std::vector<Requirement>& requirements);
 
 // Whether it can be a folder of the index.
 bool is_variant_name(const std::string& name);

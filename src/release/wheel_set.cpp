@@ -65,7 +65,7 @@ void identify(Candidate& candidate, const std::vector<Cell>& cells) {
     adopt_stack(wheel, build->variant, build->toolkit, build->torch);
     wheel.builds = {build->times};
     wheel.tests = build->tests;
-  } else if (const Cell* cell = cell_of_same_variant(wheel, cells)) {
+  } else if (const Cell* cell = candidate.merged ? nullptr : cell_of_same_variant(wheel, cells)) {
     adopt_stack(wheel, cell->variant(), cell->toolkit, cell->torch);
   }
   if (!is_variant_name(wheel.variant)) {
@@ -75,6 +75,17 @@ void identify(Candidate& candidate, const std::vector<Cell>& cells) {
   }
 }
 
+bool holds_cell(const Candidate& candidate, const Cell& cell) {
+  const Label& stack = candidate.wheel.stack;
+  if (stack.toolkit && (stack.names_only_major ? !stack.toolkit->same_major(cell.toolkit)
+                                               : *stack.toolkit != cell.toolkit))
+    return false;
+  return std::ranges::any_of(candidate.merged->cells, [&](const MergedCell& own) {
+    return own.python.value_or(cell.python) == cell.python &&
+           (!own.torch || (cell.torch && own.torch->series() == cell.torch->series()));
+  });
+}
+
 // Finds its cells, and with them what `check` should hold it to.
 void place(Candidate& candidate, const WheelSetRequest& request) {
   const ReleasedWheel& wheel = candidate.wheel;
@@ -82,8 +93,9 @@ void place(Candidate& candidate, const WheelSetRequest& request) {
       candidate.check = {.wheel = candidate.path, .variables = *request.settings.host};
   const Cell* first = nullptr;
   for (const Cell& cell : request.cells) {
-    if (cell.variant() != wheel.variant || !wheel.serves(cell.python) || !wheel.serves(cell.cpu))
-      continue;
+    const bool is_its_variant =
+        candidate.merged ? holds_cell(candidate, cell) : cell.variant() == wheel.variant;
+    if (!is_its_variant || !wheel.serves(cell.python) || !wheel.serves(cell.cpu)) continue;
     candidate.cells.push_back(cell.name());
     if (first == nullptr) first = &cell;
   }
@@ -114,25 +126,9 @@ void read_metadata(Candidate& candidate) {
   wheel.metadata_sha256 = sha256(metadata.text()).hex();
   wheel.summary = hide_url_secrets(metadata.first("Summary").value_or(""));
   wheel.requires_python = metadata.first("Requires-Python").value_or("");
-  for (const std::string& text : metadata.all("Requires-Dist")) {
-    const auto requirement = Requirement::try_parse(hide_url_secrets(text));
-    if (requirement && requirement->name == "torch" && !contains(requirement->marker, "extra"))
-      wheel.torch_requirements.push_back(*requirement);
-  }
-}
-
-// The one minor version of torch that the requirements allow, if it is only one.
-std::optional<Version> pinned_torch(const std::vector<Requirement>& requirements) {
-  std::optional<Version> pinned;
-  for (const TorchRelease& release : torch_releases()) {
-    const bool allowed = std::ranges::all_of(requirements, [&](const Requirement& requirement) {
-      return requirement.specifiers.contains(release.version);
-    });
-    if (!allowed) continue;
-    if (pinned && pinned->series() != release.version.series()) return std::nullopt;
-    pinned = Version::parse(release.version.series());
-  }
-  return pinned;
+  wheel.torch_requirements = torch_requirements_of(metadata);
+  candidate.merged = MergedWheel::of(archive);
+  if (candidate.merged) wheel.merged_torches = candidate.merged->common_torches();
 }
 
 void inspect(Candidate& candidate) {

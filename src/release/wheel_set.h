@@ -30,6 +30,7 @@ struct WheelSetRequest {
 struct Candidate {
   fs::path path;
   ReleasedWheel wheel;
+  std::optional<MergedWheel> merged;
   std::optional<BuildSummary> build;
   // The plan's cells that it serves, or else the one that built it.
   std::vector<std::string> cells;

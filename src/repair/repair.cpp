@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "format/wheel/install_path.h"
+#include "model/merged_wheel.h"
 #include "repair/apply.h"
 #include "repair/debug_files.h"
 
@@ -35,6 +36,9 @@ bool has_link(const Resolution& resolution, const std::function<bool(const Link&
 RepairReport repair_wheel(const RepairRequest& request) {
   const unsigned threads = request.output.threads;
   Wheel wheel(request.wheel);
+  if (MergedWheel::of(wheel))
+    throw Error(format("{} is merged", wheel.name()), {},
+                "repair the wheels that it was made of, and merge them again");
   wheel.add_requirements(request.requirements);
   Analysis analysis = analyse_wheel(wheel, request.options, threads);
   require_binaries(wheel, analysis, request.allow_pure);
@@ -73,6 +77,7 @@ ShowReport show_wheel(const fs::path& path, const RepairOptions& options, bool a
                     .tag_limits = analysis.platform.limits,
                     .libraries = library_decisions(resolution),
                     .warnings = warnings_about(wheel, analysis)};
+  if (const auto merged = MergedWheel::of(wheel)) report.serves = merged->describe();
   const auto is_missing = [](const Link& link) { return link.source == LibrarySource::missing; };
   const auto needs_repair = [](const Link& link) {
     return !link.is_opened &&

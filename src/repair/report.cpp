@@ -87,6 +87,7 @@ std::string format_report(const RepairReport& report, bool dry_run) {
 std::string format_report(const ShowReport& report) {
   std::string text = format("{}\n", report.input.filename());
   if (report.pure) return text + "  it is pure Python\n";
+  if (!report.serves.empty()) text += format("  it is merged, and serves {}\n", report.serves);
   text += format("  as it is, it meets {}\n", report.tag);
   if (report.repaired_tag != report.tag) {
     text += report.repaired_tag ? format("  repaired, it would meet {}\n", *report.repaired_tag)

@@ -35,6 +35,8 @@ struct ShowReport {
   std::vector<LibraryDecision> libraries;
   std::vector<std::string> build_run_paths;  // entries that name the build machine
   std::vector<std::string> warnings;
+  // Of a merged wheel: its Pythons and torch versions.
+  std::string serves;
 };
 
 // Why a library is or is not bundled, such as "torch provides it, in torch/lib".

@@ -94,6 +94,7 @@ std::string shows_as_json(const std::vector<ShowReport>& reports) {
   for (const ShowReport& report : reports) {
     wheels.push_back({{"file", report.input.native()},
                       {"pure", report.pure},
+                      {"merged", or_null(report.serves)},
                       {"tag", report.tag},
                       {"repaired_tag", or_null(report.repaired_tag.value_or(""))},
                       {"tag_limits", report.tag_limits},

@@ -1,8 +1,12 @@
+#include "format/byte_view.h"
 #include "format/deflate/deflate_samples.h"
 #include "format/device/device_scanner.h"
 #include "format/device/fatbin.h"
 #include "format/device/offload_bundle.h"
+#include "format/device/repack.h"
+#include "format/elf/elf_cut.h"
 #include "format/elf/elf_patch.h"
+#include "format/elf/elf_pointers.h"
 #include "format/elf/elf_symbols.h"
 #include "format/elf/static_archive.h"
 #include "format/wheel/wheel.h"
@@ -63,6 +67,38 @@ void elf(std::string_view input) {
   read_elf(MemorySource(patched));
 }
 
+void elf_cut(std::string_view input) {
+  const Splice original(bytes_of(input));
+  const ElfFile file = read_elf(*original.open());
+  const ElfSection* section = file.find_section(".rodata");
+  if (section == nullptr) return;
+  ElfChanges changes{
+      .added_libraries = {"libnew.so"}, .more_run_path = {"$ORIGIN"}, .spare_segment = true};
+  for (const std::uint64_t address :
+       ElfPointers(*original.open(), file).targets_within(0, most_bytes)) {
+    if (address % 16 == 0) changes.imported_addresses[address] = "new";
+    if (address % 16 == 8) changes.moved_addresses[address] = address - 8;
+  }
+  const Splice patched = original.edited(patch_elf(*original.open(), file, changes));
+  if (patched.size() > most_bytes) return;
+  const Splice cut = replace_section(patched, ".rodata", {});
+  require(cut.size() <= patched.size(), "a cut file is no larger");
+  cut.share()->read_bytes(0, cut.size());
+}
+
+void repack(std::string_view input) {
+  accepts([&] {
+    const Splice bundle = bundle_with(Splice(bytes_of(input)), {false, true});
+    require(bundle.open()->read_bytes(0, bundle.size()).size() <= input.size(),
+            "a bundle does not grow");
+  });
+  if (input.size() < 80 || ByteView(input).u64(fatbin_header_size + 0x38) > most_bytes) return;
+  if (const auto entry =
+          recompressed_entry(bytes_of(input.substr(fatbin_header_size)), Codec::lz4_block))
+    require(accepts([&] { recompressed_entry(*entry, Codec::lz4_block); }),
+            "what was compressed can be decompressed");
+}
+
 void static_archive(std::string_view input) {
   with_symbols_imported(std::string(input), {"answer"});
 }
@@ -101,8 +137,8 @@ void offload_bundle(std::string_view input) {
 Targets format_targets() {
   return {{"zip", zip},
           {"deflate", deflate_stream},
-          {"elf", each<elf, static_archive>},
-          {"device-code", each<device_code, fatbin, offload_bundle>}};
+          {"elf", each<elf, elf_cut, static_archive>},
+          {"device-code", each<device_code, fatbin, offload_bundle, repack>}};
 }
 
 }  // namespace kw::fuzz

@@ -6,6 +6,7 @@
 #include "release/page.h"
 #include "repair/sbom.h"
 #include "targets.h"
+#include "model/merged_wheel.h"
 
 namespace kw::fuzz {
 namespace {
@@ -30,6 +31,12 @@ void index_state(std::string_view input) {
           "an index that we wrote opens");
 }
 
+void merged_manifest(std::string_view input) {
+  const MergedWheel merged = MergedWheel::parse(input);
+  merged.common_torches();
+  require(MergedWheel::parse(merged.json()).describe() == merged.describe(), "a merged wheel's list keeps its cells");
+}
+
 void job_files(std::string_view input) {
   const fs::path stem = folder_with({"job.events"}, input) / "job";
   Progress progress(1);
@@ -44,7 +51,7 @@ void earlier_sbom(std::string_view input) {
 }  // namespace
 
 Targets record_targets() {
-  return {{"records", each<build_record, index_state, job_files, earlier_sbom>}};
+  return {{"records", each<build_record, index_state, merged_manifest, job_files, earlier_sbom>}};
 }
 
 }  // namespace kw::fuzz

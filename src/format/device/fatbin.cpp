@@ -13,8 +13,6 @@ using namespace std::string_view_literals;
 using Kind = DeviceImage::Kind;
 
 constexpr std::uint64_t entry_header_size = 64;
-constexpr std::uint64_t lz4_flag = 0x2000;
-constexpr std::uint64_t zstd_flag = 0x8000;
 constexpr std::uint64_t suffix_a = 0x100000;
 constexpr std::uint64_t suffix_f = 0x200000;
 constexpr std::uint16_t machine_cuda = 190;
@@ -98,8 +96,8 @@ DeviceImage describe_entry(const ByteView& header) {
                            : Kind::other;
   image.capability = header.u32(0x1C);
   image.suffix = flags & suffix_a ? 'a' : flags & suffix_f ? 'f' : '\0';
-  image.zstd = (flags & zstd_flag) != 0;
-  image.compressed = (flags & (zstd_flag | lz4_flag)) != 0;
+  image.zstd = (flags & fatbin_zstd_flag) != 0;
+  image.compressed = (flags & (fatbin_zstd_flag | fatbin_lz4_flag)) != 0;
   if (image.kind == Kind::ptx) image.ptx_version = header.u16(0x1A) * 100 + header.u16(0x18);
 
   const std::string prefix = image.kind == Kind::cubin ? "sm"

@@ -19,6 +19,8 @@ namespace kw {
 
 inline constexpr std::string_view fatbin_magic{"\x50\xed\x55\xba\x01\x00\x10\x00", 8};
 inline constexpr std::uint64_t fatbin_header_size = 16;
+inline constexpr std::uint64_t fatbin_lz4_flag = 0x2000;
+inline constexpr std::uint64_t fatbin_zstd_flag = 0x8000;
 
 // The size, header included, of the container at the start of `bytes`, if one starts there.
 std::optional<std::uint64_t> fatbin_size(std::string_view bytes);

@@ -16,6 +16,8 @@ namespace kw {
 
 inline constexpr std::string_view bundle_magic = "__CLANG_OFFLOAD_BUNDLE__";
 inline constexpr std::string_view compressed_bundle_magic = "CCOB";
+// Of a bundle in its library, and of each code object in it.
+inline constexpr std::uint64_t bundle_alignment = 4096;
 
 struct OffloadBundle {
   DeviceUnit unit;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "format/elf/elf_pointers.h"
 #include "format/elf/elf_segment.h"
 #include "format/elf/elf_strip.h"
 #include "format/elf/elf_symbols.h"
@@ -79,6 +80,19 @@ void set_entry(ElfFile& elf, std::int64_t tag, std::uint64_t value) {
   (found != elf.dynamic.end() ? *found : elf.dynamic.emplace_back()) = {tag, {value}};
 }
 
+void add_entries(ElfFile& elf, const ElfChanges& changes, StringTable& strings) {
+  for (const std::string& name : changes.added_libraries) {
+    const auto last =
+        std::ranges::find(elf.dynamic.rbegin(), elf.dynamic.rend(), DT_NEEDED, &Elf64_Dyn::d_tag);
+    elf.dynamic.insert(last.base(), {DT_NEEDED, {strings.add(name)}});
+  }
+  if (changes.more_run_path.empty()) return;
+  const std::int64_t tag = elf.dynamic_value(DT_RUNPATH) ? DT_RUNPATH : DT_RPATH;
+  const std::string old = elf.dynamic_value(tag) ? strings.at(*elf.dynamic_value(tag)) : "";
+  set_entry(elf, tag,
+            strings.add(old + (old.empty() ? "" : ":") + join(changes.more_run_path, ":")));
+}
+
 void change_entries(const ByteSource& file, ElfFile& elf, const ElfChanges& changes,
                     StringTable& strings) {
   if (changes.run_path) {
@@ -132,11 +146,53 @@ void move_dynamic(ElfFile& elf, AddedSegment& segment) {
   relocate(dynamic_segment(elf), place, size);
 }
 
+std::optional<ElfPointers> changed_pointers(const ByteSource& file, const ElfFile& elf,
+                                            const ElfChanges& changes, StringTable& strings) {
+  if (changes.moved_addresses.empty() && changes.imported_addresses.empty()) return std::nullopt;
+  ElfPointers pointers(file, elf);
+  pointers.move(changes.moved_addresses);
+  std::map<std::uint64_t, std::uint32_t> names;
+  for (const auto& [address, name] : changes.imported_addresses)
+    names[address] = static_cast<std::uint32_t>(strings.add(name));
+  pointers.import(names);
+  return pointers;
+}
+
+// In its place, or with a segment, at that one's end.
+void write_table(ElfFile& elf, std::int64_t tag, std::uint32_t section_type, Bytes table,
+                 AddedSegment* segment, FileEdit& edit) {
+  const auto address = elf.dynamic_value(tag);
+  if (!address || table.empty()) return;
+  if (segment == nullptr) return edit.write(elf.offset_of(*address), table);
+  const AddedSegment::Place place = segment->reserve(table.size());
+  edit.write(place.offset, table);
+  if (Elf64_Shdr* section = section_at(elf, section_type, *address)) {
+    edit.zero(elf.offset_of(*address), std::min<std::uint64_t>(section->sh_size, table.size()));
+    relocate(*section, place, table.size());
+  }
+  set_entry(elf, tag, place.address);
+}
+
+void write_pointers(ElfFile& elf, const ElfPointers& pointers, AddedSegment* segment,
+                    FileEdit& edit) {
+  write_table(elf, DT_RELA, SHT_RELA, bytes_of_records<Elf64_Rela>(pointers.relocations()), nullptr,
+              edit);
+  write_table(elf, DT_SYMTAB, SHT_DYNSYM, bytes_of_records<Elf64_Sym>(pointers.symbols()), segment,
+              edit);
+  write_table(elf, DT_VERSYM, SHT_GNU_versym, bytes_of_records<std::uint16_t>(pointers.versions()),
+              segment, edit);
+  if (elf.dynamic_value(DT_RELACOUNT))
+    set_entry(elf, DT_RELACOUNT, pointers.leading_relative_count());
+}
+
 void change_names(const ByteSource& file, ElfFile& elf, const ElfChanges& changes, FileEdit& edit) {
   if (!elf.dynamic_value(DT_STRTAB)) throw Error("the ELF file is not dynamically linked");
   const std::uint64_t old_strings = elf.offset_of(*elf.dynamic_value(DT_STRTAB));
   StringTable strings(read_dynamic_strings(file, elf));
   change_entries(file, elf, changes, strings);
+  add_entries(elf, changes, strings);
+  const std::optional<ElfPointers> pointers = changed_pointers(file, elf, changes, strings);
+  const bool has_new_symbols = !changes.imported_addresses.empty();
   // The loader also matches each library's version needs to it by name.
   std::map<std::uint64_t, std::uint32_t> version_files;
   for (const ElfVersionNeed& need : elf.version_needs) {
@@ -155,11 +211,12 @@ void change_names(const ByteSource& file, ElfFile& elf, const ElfChanges& change
     edit.write(old_strings, strings.old_part());
   }
   std::optional<AddedSegment> segment;
-  if (strings.grew() || !entries_fit) {
-    segment.emplace(file, elf, edit);
+  if (strings.grew() || !entries_fit || has_new_symbols || changes.spare_segment) {
+    segment.emplace(file, elf, edit, changes.spare_segment);
     if (strings.grew()) move_strings(elf, strings, *segment, edit);
     if (!entries_fit) move_dynamic(elf, *segment);
   }
+  if (pointers) write_pointers(elf, *pointers, has_new_symbols ? &segment.value() : nullptr, edit);
   for (const auto& [offset, name] : version_files) {
     edit.write(segment ? segment->moved(offset) : offset, bytes_of_record(name));
   }

@@ -24,8 +24,19 @@ struct ElfChanges {
   // Drops the symbol table and debug information, as `strip -s` does.
   bool strip = false;
 
+  std::vector<std::string> added_libraries;
+  // Searched last. The kind of run path stays.
+  std::vector<std::string> more_run_path;
+  // The pointers to each address get another address, or that of another library's symbol.
+  std::map<std::uint64_t, std::uint64_t> moved_addresses;
+  std::map<std::uint64_t, std::string> imported_addresses;
+  // Leaves an unused program header, for replace_section().
+  bool spare_segment = false;
+
   bool changes_names() const {
-    return soname || run_path || !renamed_libraries.empty() || !removed_libraries.empty();
+    return soname || run_path || !renamed_libraries.empty() || !removed_libraries.empty() ||
+           !added_libraries.empty() || !more_run_path.empty() || !moved_addresses.empty() ||
+           !imported_addresses.empty() || spare_segment;
   }
   bool empty() const { return !changes_names() && !strip; }
 };

@@ -40,12 +40,13 @@ struct Extent {
   std::uint64_t address = 0;
 };
 
-// What must move for the program headers to grow by one where they are: every section and segment
-// in the way, whole. Nothing if something there cannot move, or no section headers say what it is.
-std::optional<Extent> tables_in_the_way(const ElfFile& elf) {
+// What must move for the program headers to grow by `count` where they are: every section and
+// segment in the way, whole. Nothing if something there cannot move, or no section headers say what
+// it is.
+std::optional<Extent> tables_in_the_way(const ElfFile& elf, std::size_t count) {
   if (elf.sections.empty()) return std::nullopt;
   const std::uint64_t start = elf.header.e_phoff + (elf.segments.size() * sizeof(Elf64_Phdr));
-  std::uint64_t end = start + sizeof(Elf64_Phdr);
+  std::uint64_t end = start + (count * sizeof(Elf64_Phdr));
   bool possible = true;
   const auto include = [&](std::uint64_t offset, std::uint64_t size, bool movable) {
     if (size == 0 || offset >= end || offset + size <= start) return;
@@ -86,7 +87,8 @@ void relocate(Elf64_Shdr& section, AddedSegment::Place place, std::uint64_t size
   section.sh_size = size;
 }
 
-AddedSegment::AddedSegment(const ByteSource& file, ElfFile& elf, FileEdit& edit) : elf_(&elf) {
+AddedSegment::AddedSegment(const ByteSource& file, ElfFile& elf, FileEdit& edit, bool spare)
+    : elf_(&elf) {
   // aarch64 kernels have pages of up to 64 KiB.
   const std::uint64_t page = elf.header.e_machine == EM_X86_64 ? 0x1000 : 0x10000;
   Place place{.offset = align_up(edit.size(), page)};
@@ -96,12 +98,12 @@ AddedSegment::AddedSegment(const ByteSource& file, ElfFile& elf, FileEdit& edit)
     place.address = std::max(place.address, align_up(segment.p_vaddr + segment.p_memsz, page));
     index_ = i + 1;
   }
-  if (index_ == 0 || elf.segments.size() + 1 >= PN_XNUM) {
+  if (index_ == 0 || elf.segments.size() + 2 >= PN_XNUM) {
     throw Error("the ELF file is damaged", "no segment can be added to it");
   }
 
   // Growing the program headers in place is what `strip` and every loader expect.
-  const std::optional<Extent> in_the_way = tables_in_the_way(elf);
+  const std::optional<Extent> in_the_way = tables_in_the_way(elf, spare ? 2 : 1);
   if (!in_the_way && elf.interpreter) {
     // Linux before 5.18 finds a program's headers at its load address plus e_phoff.
     const Elf64_Phdr& first = *elf.find_segment(PT_LOAD);
@@ -115,6 +117,7 @@ AddedSegment::AddedSegment(const ByteSource& file, ElfFile& elf, FileEdit& edit)
   Elf64_Phdr added{.p_type = PT_LOAD, .p_flags = PF_R, .p_align = page};
   relocate(added, place, 0);
   elf.segments.insert(elf.segments.begin() + static_cast<std::ptrdiff_t>(index_), added);
+  if (spare) elf.segments.push_back({.p_type = PT_NULL});
   elf.header.e_phnum = static_cast<std::uint16_t>(elf.segments.size());
 
   if (in_the_way) {

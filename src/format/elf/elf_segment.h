@@ -14,7 +14,8 @@ class AddedSegment {
     std::uint64_t address = 0;
   };
 
-  AddedSegment(const ByteSource& file, ElfFile& elf, FileEdit& edit);
+  // With `spare`, a PT_NULL is added too.
+  AddedSegment(const ByteSource& file, ElfFile& elf, FileEdit& edit, bool spare = false);
 
   // Room at the segment's end, which the caller fills.
   Place reserve(std::uint64_t size, bool writable = false);

@@ -12,6 +12,8 @@ bool is_loaded(const Elf64_Shdr& section) {
   return (section.sh_flags & SHF_ALLOC) != 0;
 }
 
+}  // namespace
+
 bool is_strippable(const ElfFile& elf, std::size_t index) {
   const auto& [name, header] = elf.sections[index];
   if (is_loaded(header) || header.sh_type == SHT_NULL || index == elf.header.e_shstrndx)
@@ -20,8 +22,6 @@ bool is_strippable(const ElfFile& elf, std::size_t index) {
          header.sh_type == SHT_RELA || name == ".strtab" || name == ".gdb_index" ||
          name.starts_with(".debug") || name.starts_with(".zdebug");
 }
-
-}  // namespace
 
 bool has_strippable_sections(const ElfFile& elf) {
   // e_shnum is 0 for a file with too many sections to count there, which is left alone.

@@ -6,6 +6,7 @@
 
 namespace kw {
 
+bool is_strippable(const ElfFile& elf, std::size_t index);
 bool has_strippable_sections(const ElfFile& elf);
 
 // Where the last byte that the loader reads ends: all that a stripped file keeps in place.

@@ -46,13 +46,19 @@ std::uint64_t count_symbols(const ByteSource& file, const ElfFile& elf) {
 
 }  // namespace
 
-void for_each_dynamic_symbol(const ByteSource& file, const ElfFile& elf,
-                             const std::function<void(const ElfSymbol&)>& visit) {
+std::vector<Elf64_Sym> read_dynamic_symbols(const ByteSource& file, const ElfFile& elf) {
   const auto table = elf.dynamic_value(DT_SYMTAB);
-  if (!table) return;
+  if (!table) return {};
   const std::uint64_t count = count_symbols(file, elf);
   if (count > max_symbols) throw Error("the ELF file is damaged", "it has absurdly many symbols");
-  const auto symbols = file.read_array<Elf64_Sym>(elf.offset_of(*table), count);
+  return file.read_array<Elf64_Sym>(elf.offset_of(*table), count);
+}
+
+void for_each_dynamic_symbol(const ByteSource& file, const ElfFile& elf,
+                             const std::function<void(const ElfSymbol&)>& visit) {
+  const std::vector<Elf64_Sym> symbols = read_dynamic_symbols(file, elf);
+  const std::size_t count = symbols.size();
+  if (count == 0) return;
   const ByteBuffer strings = read_dynamic_strings(file, elf);
   std::vector<std::uint16_t> version_indexes(count);
   if (const auto address = elf.dynamic_value(DT_VERSYM)) {
@@ -72,7 +78,8 @@ void for_each_dynamic_symbol(const ByteSource& file, const ElfFile& elf,
            .library = library,
            .type = static_cast<std::uint8_t>(ELF64_ST_TYPE(symbols[i].st_info)),
            .binding = static_cast<std::uint8_t>(ELF64_ST_BIND(symbols[i].st_info)),
-           .defined = symbols[i].st_shndx != SHN_UNDEF});
+           .defined = symbols[i].st_shndx != SHN_UNDEF,
+           .value = symbols[i].st_value});
   }
 }
 

@@ -16,7 +16,11 @@ struct ElfSymbol {
   std::uint8_t type = STT_NOTYPE;
   std::uint8_t binding = STB_LOCAL;
   bool defined = false;
+  std::uint64_t value = 0;
 };
+
+// As they lie, the null symbol included.
+std::vector<Elf64_Sym> read_dynamic_symbols(const ByteSource& file, const ElfFile& elf);
 
 void for_each_dynamic_symbol(const ByteSource& file, const ElfFile& elf,
                              const std::function<void(const ElfSymbol&)>& visit);

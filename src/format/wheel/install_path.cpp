@@ -19,6 +19,13 @@ std::string install_path(std::string_view member) {
   return in_site_packages(member);
 }
 
+std::string without_version(std::string_view member) {
+  const std::string_view top = member.substr(0, member.find('/'));
+  const bool has_version = top != member && contains(top, "-") &&
+                           (top.ends_with(".data") || top.ends_with(".dist-info"));
+  return std::string(has_version ? member.substr(top.rfind('.')) : member);
+}
+
 std::string in_site_packages(std::string_view relative) {
   return join_path(site_packages_path, relative);
 }

@@ -17,6 +17,10 @@ inline constexpr std::string_view site_packages_path = "lib/<python>/site-packag
 // and ".data/data" at the prefix.
 std::string install_path(std::string_view member);
 
+// ".data/scripts/a" for "pkg-1.data/scripts/a", and likewise for .dist-info. Others stay as they
+// are.
+std::string without_version(std::string_view member);
+
 // The path of a folder such as "torch/lib".
 std::string in_site_packages(std::string_view relative);
 bool is_in_site_packages(std::string_view path);

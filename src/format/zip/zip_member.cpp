@@ -31,6 +31,11 @@ DeflateWalk walk_stored(const ByteSource& data, const ByteSink& sink) {
 
 }  // namespace
 
+Splice splice_of(const ZipReader& zip, const ZipEntry& entry, std::span<const Checkpoint> index) {
+  return {[&zip, &entry, index] { return std::make_unique<MemberSource>(zip, entry, index); },
+          entry.size};
+}
+
 std::uint64_t checkpoint_spacing(const ZipReader& zip) {
   return std::max(closest_checkpoints, zip.total_size() / checkpoints_per_archive);
 }

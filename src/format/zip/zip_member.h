@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "format/deflate/deflate_index.h"
+#include "format/splice.h"
 #include "format/zip/zip_reader.h"
 
 namespace kw {
@@ -50,6 +51,9 @@ class MemberSource final : public ByteSource {
   mutable std::deque<Piece> recent_;
   mutable std::size_t recent_size_ = 0;
 };
+
+// All three must outlive the result.
+Splice splice_of(const ZipReader& zip, const ZipEntry& entry, std::span<const Checkpoint> index);
 
 // How much output lies between an archive's checkpoints.
 std::uint64_t checkpoint_spacing(const ZipReader& zip);

@@ -150,6 +150,14 @@ void OutputMember::set_text(std::string_view text) {
   edit.emplace().write(0, bytes_of(text));
 }
 
+void OutputMember::set_contents(const Splice& contents) {
+  member = nullptr;
+  index = {};
+  file = contents.share();
+  edit.emplace(contents.size());
+  entry.deflated = true;
+}
+
 void write_members(const ZipReader& input, std::span<OutputMember> members, ZipWriter& writer,
                    std::optional<int> level, unsigned threads) {
   std::vector<Piece> pieces;

@@ -11,6 +11,7 @@
 #include "base/sha256.h"
 #include "format/deflate/deflate_index.h"
 #include "format/file_edit.h"
+#include "format/splice.h"
 #include "format/zip/zip_writer.h"
 
 namespace kw {
@@ -30,6 +31,7 @@ struct OutputMember {
   std::optional<Digest> sha256;
 
   void set_text(std::string_view text);
+  void set_contents(const Splice& contents);
   std::uint64_t size() const { return edit ? edit->size() : member->size; }
 };
 

@@ -168,7 +168,9 @@ class CellBuild {
     for (const Requirement& requirement : order_.project.build_requires)
       requirements.push_back(requirement.str());
     // Without ninja, torch compiles one file at a time.
-    if (cell_.torch) requirements.emplace_back("ninja");
+    // Our own backend asks for it only while it finds none, so a reused environment would lose it.
+    if (cell_.torch || (order_.project.uses_own_backend() && !order_.host().find("ninja")))
+      requirements.emplace_back("ninja");
     environment_.emplace(equipped_, work_ / "env", requirements, *log_).describe(record_);
     if (const auto image = order_.host().get("KERNELWHEEL_CONTAINER_IMAGE"))
       record_.tools["image"] = *image;
@@ -215,6 +217,7 @@ class CellBuild {
     const std::string& backend = order_.project.backend;
     const bool profiles = cell_.settings.toolchains.profile;
     select_toolchain(equipped_, scratch_ / "toolchain", backend, variables, backend_settings_);
+    ask_for_small_kernels(cell_, variables);
     // A backend deletes a build folder of its own, and ninja's log with it.
     if (kept_ || profiles) name_build_folder(build_folder(), backend, variables, backend_settings_);
     if (profiles) start_profile(result_.folder, variables);

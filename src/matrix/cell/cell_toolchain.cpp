@@ -66,6 +66,14 @@ void select_toolchain(const EquippedCell& equipped, const fs::path& folder,
     select_libraries(native, variables);
 }
 
+void ask_for_small_kernels(const Cell& cell, Variables& variables) {
+  if (!cell.settings.wheel.compress_kernels || !cell.toolkit.vendor.is_cuda()) return;
+  const bool has_modes = std::pair(cell.toolkit.major, cell.toolkit.minor) >= std::pair(12U, 8U);
+  variables.set("NVCC_APPEND_FLAGS", format("{} -Xfatbin=-compress-all{}",
+                                            variables.get("NVCC_APPEND_FLAGS").value_or(""),
+                                            has_modes ? " --compress-mode=size" : ""));
+}
+
 void stand_in_for_system_libraries(const EquippedCell& equipped, Variables& variables) {
   const fs::path native = equipped.provided_prefix("native");
   const Settings& settings = equipped.cell.settings;

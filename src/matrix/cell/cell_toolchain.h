@@ -10,6 +10,9 @@ namespace kw {
 void select_toolchain(const EquippedCell& equipped, const fs::path& folder,
                       const std::string& backend, Variables& variables, Settings& settings);
 
+// Where compress-kernels is set.
+void ask_for_small_kernels(const Cell& cell, Variables& variables);
+
 // For a test: lets the loader find those of native-requires that a wheel leaves to its user's
 // system.
 void stand_in_for_system_libraries(const EquippedCell& equipped, Variables& variables);

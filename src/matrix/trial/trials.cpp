@@ -15,6 +15,7 @@
 #include "matrix/work_folder.h"
 #include "model/config/cell_selector.h"
 #include "model/gpu/toolkit_table.h"
+#include "model/merged_wheel.h"
 #include "model/plan/plan.h"
 #include "toolchain/doctor/machine.h"
 #include "toolchain/python/torch_installation.h"
@@ -26,10 +27,16 @@ std::vector<fs::path> cell_folders(const fs::path& folder) {
   std::vector<fs::path> folders = list_folder(folder);
   folders.insert(folders.begin(), folder);
   std::erase_if(folders, [](const fs::path& one) { return !is_file(one / record_name); });
-  if (!folders.empty()) return folders;
-  throw Error(format("{} has no cell to test", folder),
-              format("there is no {} in it or in its folders", record_name),
-              "name the folder that `kernelwheel build` wrote, with the records beside the wheels");
+  return folders;
+}
+
+std::vector<fs::path> merged_wheels_in(const fs::path& folder) {
+  std::vector<fs::path> wheels = list_folder(folder);
+  std::erase_if(wheels, [&](const fs::path& one) {
+    return one.extension() != ".whl" || is_file(folder / record_name) ||
+           !MergedWheel::of(Wheel(one));
+  });
+  return wheels;
 }
 
 // What the trials of one run share.
@@ -59,15 +66,20 @@ class CellTrial {
       return "no --env has its Python and torch";
     if (!is_file(trial_.wheel) || sha256_file(trial_.wheel).hex() != record_.build.wheel_sha256)
       throw Error("its wheel is missing or altered", {}, "copy the cell's folder again");
-    if (std::string reason = choose_gpus(); !reason.empty()) return reason;
+    if (std::string reason = is_import_only() ? "" : choose_gpus(); !reason.empty()) return reason;
     const Equipment equipment = equip_for_tests({cell_});
     if (equipment.cells.empty()) return equipment.skipped.at(0).second.what();
     return install_and_test(equipment.cells.front());
   }
 
  private:
+  bool is_import_only() const { return !machine_.request.imports_only.empty(); }
+  // A merged wheel has no record, and is of no one cell.
+  bool is_merged() const { return record_.summary.times.cell.empty(); }
+
   void take_settings() {
     Settings& settings = cell_.settings = machine_.request.config.settings_for(cell_.name());
+    if (is_import_only()) settings.test_command.clear();
     if (contains(settings.test_command, "{project}") && machine_.request.project.empty())
       throw Error::usage("test-command uses {project}, and there is none here", {},
                          "name it with --project");
@@ -130,7 +142,8 @@ class CellTrial {
     const fs::path work = machine_.work.path() / cell_.name();
     const FileLock work_lock = FileLock::acquire(work / "lock");
     const bool is_builder = cell_.name() == record_.summary.times.cell;
-    Log log(trial_.log = folder_ / (is_builder ? "test.log" : format("test-{}.log", cell_.name())),
+    Log log(trial_.log = (is_import_only() ? work : folder_) /
+                         (is_builder ? "test.log" : format("test-{}.log", cell_.name())),
             *cell_.settings.host);
     log.secrets().learn(configured_host(cell_));
     log.secrets().learn(cell_.settings.test_command);
@@ -177,7 +190,7 @@ class CellTrial {
   void note_result(bool ok) {
     trial_.run.ok = ok;
     trial_.run.time = std::time(nullptr);
-    add_to_record(folder_, trial_.run);
+    if (!is_merged()) add_to_record(folder_, trial_.run);
   }
 
   const TrialMachine& machine_;
@@ -210,13 +223,43 @@ Trial try_cell(const TrialMachine& machine, const fs::path& folder, const Stored
 }  // namespace
 
 std::vector<Trial> try_wheels(const TrialRequest& request) {
-  const std::vector<fs::path> folders = cell_folders(absolute_path(request.folder));
+  const fs::path root = absolute_path(request.folder);
+  const bool is_told = !request.imports_only.empty();
+  const std::vector<fs::path> folders = is_told ? std::vector<fs::path>() : cell_folders(root);
+  const std::vector<fs::path> merged = is_told ? request.imports_only : merged_wheels_in(root);
+  if (folders.empty() && merged.empty()) {
+    throw Error(
+        format("{} has no cell to test", root),
+        format("there is no {} in it or in its folders, and no merged wheel", record_name),
+        "name the folder that `kernelwheel build` wrote, with the records beside the wheels");
+  }
   const Settings& settings = request.config.settings();
   TrialMachine machine{request, WorkFolder(settings, fs::canonical(request.folder)),
                        survey_gpus(*settings.host)};
   for (const std::string& python : request.environments)
     machine.given.push_back(probe_interpreter(python, *settings.host));
   std::vector<Trial> trials;
+  const auto try_cells = [&](const fs::path& folder, const StoredRecord& record,
+                             const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      const auto is_chosen = [&](const std::string& selector) { return selects(selector, name); };
+      if (request.only.empty() || std::ranges::any_of(request.only, is_chosen))
+        trials.push_back(try_cell(machine, folder, record, name));
+    }
+  };
+  for (const fs::path& wheel : merged) {
+    const StoredRecord record{
+        {.wheel = wheel.filename(), .wheel_sha256 = sha256_file(wheel).hex()}};
+    const MergedWheel manifest = MergedWheel::of(Wheel(wheel)).value();
+    for (const MergedCell& cell : manifest.cells) {
+      try_cells(wheel.parent_path(), record, cell.names);
+      if (cell.names.empty())
+        trials.push_back({.status = Trial::Status::skipped,
+                          .run = {.cell = cell.title()},
+                          .wheel = wheel,
+                          .error = Error("the tables know no such environment")});
+    }
+  }
   for (const fs::path& folder : folders) {
     // As a build does, so that the wheel and its record stay together.
     const FileLock lock = FileLock::acquire_telling(folder / log_name, [&] {
@@ -231,11 +274,7 @@ std::vector<Trial> try_wheels(const TrialRequest& request) {
     }
     std::vector<std::string> names = record->summary.also_serves;
     names.insert(names.begin(), record->summary.times.cell);
-    for (const std::string& name : names) {
-      const auto is_chosen = [&](const std::string& selector) { return selects(selector, name); };
-      if (request.only.empty() || std::ranges::any_of(request.only, is_chosen))
-        trials.push_back(try_cell(machine, folder, *record, name));
-    }
+    try_cells(folder, *record, names);
   }
   if (trials.empty())
     throw Error::usage(format("--only matches no cell of {}", request.folder), {},

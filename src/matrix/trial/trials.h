@@ -18,6 +18,8 @@ struct TrialRequest {
   Config config;
   std::vector<std::string> environments;
   std::vector<std::string> only;
+  // Merged wheels to install and import, in the place of all that the folder holds.
+  std::vector<fs::path> imports_only;
 };
 
 struct Trial {

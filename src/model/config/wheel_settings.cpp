@@ -25,6 +25,8 @@ std::vector<Key> wheel_keys() {
       {"strip", cell, off_by_default,
        "Move symbol tables and debug information into files beside the wheel",
        set_switch<own, &W::strip>},
+      {"compress-kernels", cell, off_by_default, "Ask nvcc for its smallest fatbins",
+       set_switch<own, &W::compress_kernels>},
       {"share-wheels", cell, on_by_default,
        "Give a cell the wheel of another, if its tags and symbols serve both",
        set_switch<own, &W::share>},

@@ -14,6 +14,7 @@ struct WheelSettings {
   std::vector<std::string> add_requires;
   bool pin_torch = false;
   bool strip = false;
+  bool compress_kernels = false;
   bool share = true;
   Deferred deferred_tests = Deferred::none;
 };

@@ -1,0 +1,14 @@
+// Gives a loaded section of an ELF file smaller contents. No address changes.
+#pragma once
+
+#include <string_view>
+
+#include "format/splice.h"
+
+namespace kw {
+
+// `contents` must be no larger than the section. Whole pages behind them leave the file if it has a
+// PT_NULL header, with which their segment can be split; else they become zeros.
+Splice replace_section(const Splice& file, std::string_view name, const Splice& contents);
+
+}  // namespace kw

@@ -4,7 +4,7 @@
 function(write_tables output)
   set(more ${ARGN})
   file(GLOB_RECURSE files CONFIGURE_DEPENDS data/*.toml src/*.py src/*.html src/*.css src/*.js
-       src/*.sh src/*.cmake python/kernelwheel/*.py)
+       src/*.sh src/*.cmake src/*.yml python/kernelwheel/*.py)
   set(rows "")
   foreach(path IN LISTS files)
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${path})

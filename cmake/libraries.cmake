@@ -1,7 +1,7 @@
 # Sets `archives`: static ones, so that the binary runs in any container. Names all that is missing.
 set(archives)
 set(missing)
-foreach(name IN ITEMS crypto deflate hiredis z zstd lz4)
+foreach(name IN ITEMS event_openssl event_extra event_core ssl crypto deflate hiredis z zstd lz4)
   find_library(${name}_ARCHIVE NAMES lib${name}.a)
   if(${name}_ARCHIVE)
     list(APPEND archives ${${name}_ARCHIVE})
@@ -22,5 +22,5 @@ if(missing)
   message(FATAL_ERROR "kernelwheel cannot be compiled: this machine lacks ${missing}.\n"
           "Install its wheel instead, or on Debian and Ubuntu:\n"
           "  apt-get install g++ libcli11-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev "
-          "libdeflate-dev libhiredis-dev liblz4-dev libssl-dev libzstd-dev zlib1g-dev")
+          "libdeflate-dev libevent-dev libhiredis-dev liblz4-dev libssl-dev libzstd-dev zlib1g-dev")
 endif()

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <ctime>
 
 #include "base/terminal.h"
 #include "base/text.h"
@@ -71,11 +72,16 @@ ProcessResult Log::run(Process process) const {
   };
   process.own_session = true;
   if (limit_ > 0) process.timeout = std::max(limit_ - seconds_taken_, 0.001);
+  const double left = static_cast<double>(deadline_ - std::time(nullptr));
+  const bool meets_deadline = deadline_ != 0 && (process.timeout == 0 || left < process.timeout);
+  if (meets_deadline) process.timeout = std::max(left, 0.001);
   ProcessResult result = host_.run(process);
   if (!waiting.empty()) waiting += '\n';
   pass_on(waiting.size());
   result.out = std::move(tail);
   seconds_taken_ += result.seconds;
+  if (result.timed_out && meets_deadline)
+    throw Error(overrun_.emplace("the time limit was reached"));
   if (!result.timed_out || limit_ <= 0) return result;
 
   const std::string message =

@@ -30,6 +30,8 @@ class Log {
 
   // The commands from now on may take `seconds` together; 0 for any time. `setting` gave that.
   void limit_time(const std::string& setting, double seconds);
+  // Whatever that limit is, they end at this time, in seconds since 1970; 0 for never.
+  void end_at(std::int64_t deadline) { deadline_ = deadline; }
   // Set once they have taken longer. A caller of run() may have wrapped it in words of its own.
   const std::optional<Error>& overrun() const { return overrun_; }
 
@@ -39,6 +41,7 @@ class Log {
   mutable SecretFilter secrets_;
   std::string limit_setting_;
   double limit_ = 0;
+  std::int64_t deadline_ = 0;
   mutable double seconds_taken_ = 0;
   mutable std::optional<Error> overrun_;
 };

@@ -41,7 +41,7 @@ int run_build(const Arguments& arguments) {
   print(Stream::out, arguments.has("--json")
                          ? results_json(results, stopwatch.seconds())
                          : results_text(results, stopwatch.seconds(), uses_colour(Stream::out)));
-  return std::ranges::count(results, CellResult::Status::failed, &CellResult::status) > 0 ? 1 : 0;
+  return exit_code_of(results);
 }
 
 }  // namespace

@@ -1,10 +1,14 @@
-// `kernelwheel cache stats|explain|prune|clear`
+// `kernelwheel cache stats|explain|prune|export|import|clear`
+#include <nlohmann/json.hpp>
+
+#include "base/json.h"
 #include "base/program.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "compile/cache/cache_report.h"
+#include "compile/cache/transfer.h"
 #include "matrix/prune.h"
 
 namespace kw {
@@ -62,6 +66,30 @@ int run_prune(const Arguments& arguments) {
   return 0;
 }
 
+int tell_moved(const char* verb, const cc::StoreContents& moved, const Arguments& arguments) {
+  print(Stream::out,
+        arguments.has("--json")
+            ? dump_json({{"schema", 1}, {"entries", moved.entries}, {"bytes", moved.bytes}})
+            : format("{} {} entries, {}\n", verb, moved.entries, format_size(moved.bytes)));
+  return 0;
+}
+
+int run_export(const Arguments& arguments) {
+  return tell_moved("exported",
+                    cc::export_entries(cc::store_folder(cache_dir_of(arguments)),
+                                       arguments.get("file").value_or(""), arguments.has("--all")),
+                    arguments);
+}
+
+int run_import(const Arguments& arguments) {
+  const std::vector<std::string> files = arguments.all("file");
+  return tell_moved(
+      "imported",
+      cc::import_entries(cc::standalone_settings(cache_dir_of(arguments), Variables::inherited()),
+                         {files.begin(), files.end()}),
+      arguments);
+}
+
 int clear(const Arguments& arguments) {
   const fs::path store = cc::store_folder(cache_dir_of(arguments));
   const cc::StoreContents removed = cc::measure_store(store);
@@ -84,7 +112,7 @@ Command cache_command() {
       folder,
       json};
   return {.name = "cache",
-          .help = "Inspect the compile cache, and free the disk that builds take",
+          .help = "Inspect and carry the compile cache, and free the disk that builds take",
           .subcommands = {
               {"stats", "Show the hits, the misses and all the disk in use", {folder, json}, stats},
               {"explain",
@@ -94,6 +122,17 @@ Command cache_command() {
               {"prune",
                "Remove compiles, work folders, toolchains, layers and downloads, by age or size",
                limits, run_prune},
+              {"export",
+               "Write the compiles that the last build used or made into one file",
+               {{"file", "FILE", "The file to write", false, true},
+                {"--all", "", "Every compile in the cache"},
+                folder,
+                json},
+               run_export},
+              {"import",
+               "Add the compiles of exported files to the cache",
+               {{"file", "FILE", "Files of `cache export`", true, true}, folder, json},
+               run_import},
               {"clear", "Remove every cached compile, and reset the counts", {folder}, clear},
           }};
 }

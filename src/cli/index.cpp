@@ -41,6 +41,8 @@ Command index_command() {
                   {"--reason", "TEXT", "Why it is yanked, which installers show"},
                   {"--unyank", "VERSION", "Offer it again", true},
                   nightlies_option(),
+                  {"--ask-hosts", "",
+                   "Also ask the hosts of --base-url whether each file is there"},
                   {"--json", "", "Print the result as JSON"}},
       .run = run_index};
 }

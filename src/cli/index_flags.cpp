@@ -1,5 +1,6 @@
 #include "cli/index_flags.h"
 
+#include "base/network.h"
 #include "base/text.h"
 
 namespace kw {
@@ -19,6 +20,8 @@ IndexUpkeep read_upkeep(const Arguments& arguments) {
     if (!upkeep.kept_nightlies)
       throw Error::usage(format("--keep-nightlies takes a whole number, not \"{}\"", *text));
   }
+  if (arguments.has("--ask-hosts"))
+    upkeep.asks_hosts = trusted_certificates(Variables::inherited());
   return upkeep;
 }
 

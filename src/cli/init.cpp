@@ -1,4 +1,5 @@
 // kernelwheel init
+#include "base/embedded.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -18,6 +19,21 @@ HostFacts examine_host() {
   return facts;
 }
 
+int write_workflow(const fs::path& project, bool only_prints) {
+  const std::string_view text = embedded_file("src/init/wheels.yml");
+  const fs::path path = project / ".github/workflows/wheels.yml";
+  if (only_prints) {
+    print_verbatim(Stream::out, text);
+    return 0;
+  }
+  if (try_read_file(path).value_or(std::string(text)) != text)
+    throw Error(format("{} is there already", path), {},
+                "move it away, or compare it with what --print shows");
+  write_file(path, text);
+  print(Stream::out, format("Wrote {}. Set the repository variables that it names.\n", path));
+  return 0;
+}
+
 int run_init(const Arguments& arguments) {
   const fs::path folder = absolute_path(arguments.get("project").value_or("."));
   if (is_file(folder)) {
@@ -26,6 +42,7 @@ int run_init(const Arguments& arguments) {
                        "name that folder; an sdist must be unpacked first");
   }
   const Project project = Project::load(folder);
+  if (arguments.has("--github")) return write_workflow(project.folder, arguments.has("--print"));
   const FirstConfig config = draft_first_config(project, examine_host());
   for (const std::string& note : config.notes) print_warning(note);
   if (arguments.has("--print")) {
@@ -44,7 +61,8 @@ Command init_command() {
   return {.name = "init",
           .help = "Write a commented kernelwheel.toml for a project that has no config",
           .options = {{"project", "PROJECT", "The project's folder. Default: the current folder"},
-                      {"--print", "", "Print the config, and write nothing"}},
+                      {"--github", "", "Write the GitHub workflow instead"},
+                      {"--print", "", "Print it, and write nothing"}},
           .run = run_init};
 }
 

@@ -251,6 +251,8 @@ CompileResult compile_through_cache(const Request& request, Store& store,
   try {
     if (is_script(request.compiler.path)) return {.reason = "the compiler is a script"};
     return compile_with_fitting_paths(request, store, steps);
+  } catch (const LeftToOtherShards&) {
+    return {0, CompileOutcome::compiled, "shards divide its architectures", true};
   } catch (const std::exception& error) {
     // Whatever it is, the compiler itself either gets past it or reports it better.
     return {.outcome = outcome_of(error), .reason = error.what()};

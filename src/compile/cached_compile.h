@@ -15,6 +15,8 @@ struct CompileResult {
   std::optional<int> exit_code;
   CompileOutcome outcome = CompileOutcome::uncached;
   std::string reason;
+  // There is no output, as other shards compile some of its architectures.
+  bool is_partial = false;
 };
 
 // Writes the output and the dependency file, and prints the diagnostics.

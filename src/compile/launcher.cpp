@@ -10,6 +10,7 @@
 #include "compile/inject/hiding.h"
 #include "compile/remarks.h"
 #include "compile/schedule/runner.h"
+#include "compile/shard/stand_in.h"
 #include "compile/words.h"
 
 namespace kw::cc {
@@ -172,11 +173,21 @@ int launch(std::vector<std::string> command, const Variables& variables) {
   }
   const std::string mismatch = aim(command, request);
   understand(command, request);
+  const auto share = cell ? CompileShare::read(cell->launcher) : std::nullopt;
+  if (share && !request.invocation.compiles() &&
+      !names_probe(format("{} {}", request.cwd, request.invocation.output)) &&
+      links_library(request, command))
+    return link_leniently(*share, request, command);
   if (!request.invocation.compiles() || is_probe(request))
     replace_process(command, request.variables);
   if (cell) {
     request.view = PathView(*cell, request.cwd, request.invocation);
     remark_on(request, mismatch);
+  }
+
+  if (share && !claim_for_shard(*share, request)) {
+    write_stand_in(*share, request);
+    return 0;
   }
 
   Store store(request.settings);
@@ -188,6 +199,9 @@ int launch(std::vector<std::string> command, const Variables& variables) {
     replace_process(command, request.variables);
   }
   if (!result.exit_code) result = run_unchanged(request, command, store, result, steps);
+  if (result.is_partial) write_stand_in(share.value(), request);
+  if (share && result.exit_code != 0 && is_within(absolute_path(request.source()), cell->source))
+    note_event(cell->launcher, ShardEvent::compile_failed);
   report(request, store, result, stopwatch.seconds(), steps);
   return result.exit_code.value();
 }

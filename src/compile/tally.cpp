@@ -45,6 +45,11 @@ CompileOutcome outcome_named(std::string_view name) {
       std::find(outcome_names.begin(), outcome_names.end() - 1, name) - outcome_names.begin());
 }
 
+std::uint64_t arch_of_step(const std::string& name) {
+  const std::string last = name.substr(name.rfind('_') + 1);
+  return parse_number(last.substr(0, last.find_first_not_of("0123456789"))).value_or(0);
+}
+
 std::string fault_warning(const fs::path& source, const std::string& reason) {
   return format(
       "kernelwheel met a fault of its own on {} ({}), and left it to the compiler; please report "

@@ -31,6 +31,9 @@ struct StepRun {
   std::uint64_t peak_memory = 0;
 };
 
+// 90 for "ptxas sm_90a"; 0 for a step of no NVIDIA architecture.
+std::uint64_t arch_of_step(const std::string& name);
+
 struct CompiledUnit {
   // Relative to the staged copy, if it lies there.
   fs::path source;

@@ -1,10 +1,14 @@
 #include "matrix/matrix_build.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/terminal.h"
 #include "base/text.h"
+#include "compile/cache/transfer.h"
+#include "compile/request/settings.h"
 #include "matrix/cell/cell_tools.h"
+#include "matrix/cell/compile_shard.h"
 #include "matrix/report/report.h"
 #include "matrix/report/settings_summary.h"
 #include "matrix/rounds.h"
@@ -76,7 +80,11 @@ std::vector<CellResult> execute(const Run& run, ProgressListener* listener) {
     if (listener != nullptr) listener->ended(result);
     results.push_back(result);
   }
-  for (CellResult& result : results) result.folder = run.order.settings().out / result.cell;
+  for (CellResult& result : results) {
+    result.folder = run.order.settings().out / result.cell;
+    if (const auto& shard = run.order.settings().cluster.compile_shard)
+      result.log = shard_stem(*shard) + ".log";
+  }
   return results;
 }
 
@@ -90,6 +98,8 @@ std::vector<CellResult> execute_in_rounds(const Run& whole) {
     std::erase_if(here, is_contained);
     equip_cells(here);
   }
+  // Only a wheel could tell whether the other cells must compile.
+  if (run.order.settings().cluster.compile_shard) return execute(run, nullptr);
   while (!run.order.cells.empty()) {
     rounds.add(run.order.cells, execute(run, nullptr));
     run.order.cells = rounds.next();
@@ -119,6 +129,16 @@ std::vector<CellResult> build_matrix(const PlannedProject& planned, const Plan& 
   Run run{.order = {planned.project(), planned.config(), plan.cells, force,
                     planned.is_sdist() ? fs::current_path() : planned.origin()}};
   print(Stream::err, summarise_settings(planned.config(), plan.cells) + plan_remarks(plan));
+  const ClusterSettings& cluster = run.order.settings().cluster;
+  if (cluster.time_limit > 0)
+    run.order.deadline = std::time(nullptr) + std::llround(std::min(cluster.time_limit, 1e9));
+  if (cluster.compile_shard || (cluster.spread > 1 && is_for_slurm(run.order))) {
+    if (!std::ranges::all_of(plan.cells, [](const Cell& cell) { return cell.settings.cache; }))
+      throw Error::usage("shards compile into the cache, and that is off", {},
+                         "leave out --no-cache");
+    read_compile_times(cluster.compile_times);
+  }
+  cc::note_start_of_run(cc::store_folder(run.cache_dir()));
   std::optional<WorkFolder> work;
   if (is_for_slurm(run.order)) {
     run.work_dir = run.order.settings().out / ".slurm";
@@ -142,6 +162,8 @@ std::vector<CellResult> build_job(const fs::path& stem, const Host& host) {
     Run run{.order = Order::take_from(host)};
     std::erase_if(run.order.cells,
                   [&](const Cell& cell) { return std::ranges::count(names, cell.name()) == 0; });
+    if (const std::string shard = read_job_shard(stem); !shard.empty())
+      run.order = run.order.changed({{.text = shard, .key = "compile-shard", .origin = "spread"}});
     // Many clusters give each job a TMPDIR of its own.
     if (const auto temp = host.get("TMPDIR");
         temp && host.get("SLURM_ARRAY_TASK_ID") && !run.order.config.has_flag("temp-dir"))

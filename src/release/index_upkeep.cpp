@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/http.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "release/page.h"
@@ -75,6 +77,29 @@ Findings dead_links(const IndexState& state, const fs::path& folder,
            "restore them before the folder is served, or yank their release"}};
 }
 
+void ask_hosts(const IndexState& state, const fs::path& certificates, Findings& findings) {
+  constexpr double patience = 20;
+  std::vector<std::string> faults(state.wheels.size());
+  parallel_for(faults.size(), 8, [&](std::size_t i) {
+    const std::string& url = state.wheels[i].url;
+    if (!url.starts_with("http")) return;
+    try {
+      const int status =
+          HttpClient(url, certificates, patience)
+              .ask(HttpClient::Method::head, std::string(Url::parse(url).value().rest))
+              .status;
+      if (status >= 400) faults[i] = format("its host answers {}", status);
+    } catch (const Error& error) {
+      faults[i] = "it is unknown whether it is there: " + error.summary();
+    }
+  });
+  for (std::size_t i = 0; i < faults.size(); ++i) {
+    if (!faults[i].empty())
+      findings.push_back({"link-dead", Severity::warning, state.wheels[i].url, faults[i],
+                          "upload it again, or yank its release"});
+  }
+}
+
 }  // namespace
 
 IndexUpkeep::Release IndexUpkeep::Release::parse(std::string_view text) {
@@ -98,6 +123,7 @@ UpkeepReport stage_state(const IndexState& before, IndexState state, const Index
   std::set<fs::path> old_files = files_of_index(state, simple_pages(before));
   if (upkeep.kept_nightlies) report.removed = drop_old_nightlies(*upkeep.kept_nightlies, state);
   report.findings = dead_links(state, publication.folder(), arriving);
+  if (upkeep.asks_hosts) ask_hosts(state, *upkeep.asks_hosts, report.findings);
 
   publication.add_page(index_state_name, format_index_state(state));
   const SimplePages pages = simple_pages(state);

@@ -22,6 +22,8 @@ struct IndexUpkeep {
   std::vector<Release> unyank;
   // Of each project's .dev versions.
   std::optional<std::uint64_t> kept_nightlies;
+  // Set to ask the hosts of --base-url for each file: the certificates to trust.
+  std::optional<fs::path> asks_hosts;
 };
 
 struct UpkeepReport {

@@ -118,3 +118,12 @@ def test_old_nightlies_go_and_dead_links_are_told(kernelwheel, tmp_path):
     assert not (tmp_path / "index/b").exists()
     next(tmp_path.glob("index/a/demo/demo-1.0+*.whl")).unlink()
     assert "files that are gone: a/demo/demo-1.0+a" in kernelwheel("index", "index").stderr
+
+
+def test_a_host_is_asked_for_its_files(kernelwheel, tmp_path):
+    with serve(tmp_path / "assets") as (url, _):
+        folder = wheel(tmp_path / "in", "1.0").parent
+        kernelwheel("release", folder, "--index=index", "--assets=assets", "--base-url", url)
+        assert kernelwheel("index", "index", "--ask-hosts").stderr == ""
+        next(tmp_path.glob("assets/*.whl")).unlink()
+        assert "its host answers 404" in kernelwheel("index", "index", "--ask-hosts").stderr

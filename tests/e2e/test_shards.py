@@ -12,7 +12,6 @@ from conftest import BINARY, ROOT
 from dev_cache import conda_prefix
 from tiny_project import CPU, cells_of, make_project
 
-WORKFLOW = ROOT / "examples/github-actions/wheels.yml"
 MATRIX = """
 python = ["3.11", "3.12", "3.13"]
 torch = ["2.9.1", "2.10.0"]
@@ -30,13 +29,6 @@ def names_of(result):
 
 def group_of(cell):
     return cell.split("-", 1)[1]
-
-
-def script_of(step):
-    """What the workflow's step of that name runs."""
-    after = WORKFLOW.read_text().split(f"- name: {step}\n")[1]
-    line, block = re.search(r"run: (.*)\n((?: {10}.*\n)*)", after).groups()
-    return textwrap.dedent(block) if line == "|" else line
 
 
 def test_shards_hold_each_group_once_and_whole(kernelwheel, project):
@@ -76,7 +68,6 @@ def test_the_github_matrix_has_a_job_for_each_group(kernelwheel, project):
         "cpu_arch": "aarch64",
         "variant": "cu128torch2.9",
     }
-    assert set(re.findall(r"\bmatrix\.(\w+)", WORKFLOW.read_text())) <= set(jobs[1])
 
 
 @pytest.mark.parametrize(
@@ -88,6 +79,9 @@ def test_the_github_matrix_has_a_job_for_each_group(kernelwheel, project):
         (["--format=yaml"], "use text, json or github"),
         (["--format=github", "--json"], "disagree"),
         (["--format=github", "--shard=2/2"], "a matrix of 0 jobs"),
+        (["--compile-shard=3/2"], "is not a shard"),
+        (["--time-limit=5"], "with its unit"),
+        (["--format=github-shards", "--spread=257"], "lower `spread`"),
         (["--executor=pbs"], "use local or slurm"),
         (["--slurm-cpus=0"], "a whole number from 1"),
         (["--slurm-memory=4096"], "write it with a unit"),
@@ -100,29 +94,3 @@ def test_the_github_matrix_has_a_job_for_each_group(kernelwheel, project):
 def test_wrong_usage(kernelwheel, project, arguments, message):
     make_project(project)
     assert message in kernelwheel("plan", project, *arguments, status=2).stderr
-
-
-def test_the_workflow_passes_actionlint():
-    actionlint = conda_prefix("actionlint", ["actionlint"]) / "bin/actionlint"
-    assert shutil.which("shellcheck"), "actionlint would leave the scripts unchecked"
-    subprocess.run([actionlint, WORKFLOW], check=True)
-
-
-def test_the_workflows_scripts_build_and_release(project, tmp_path):
-    """Copies stand in for the actions that check out, upload and download."""
-    make_project(project, 'python = ["3.11", "3.12"]\ntoolkit = "cpu"')
-
-    def run(step, checkout, **variables):
-        shutil.copytree(project, checkout, dirs_exist_ok=True)
-        variables["PATH"] = f"{BINARY.parent}:{os.environ['PATH']}"
-        variables["KERNELWHEEL_CACHE_DIR"] = f"{checkout}-cache"
-        command = ["bash", "-e", "-c", script_of(step)]
-        subprocess.run(command, cwd=checkout, env={**os.environ, **variables}, check=True)
-
-    run("Plan", tmp_path / "plan", GITHUB_OUTPUT=str(tmp_path / "output"))
-    for job in json.loads((tmp_path / "output").read_text().removeprefix("matrix="))["include"]:
-        runner = tmp_path / job["group"]
-        run("Build", runner, CELLS=job["cells"])
-        shutil.copytree(runner / "wheelhouse", tmp_path / "release/wheelhouse", dirs_exist_ok=True)
-    run("Release", tmp_path / "release")
-    assert len({wheel.name for wheel in (tmp_path / "release/index").rglob("*.whl")}) == 2

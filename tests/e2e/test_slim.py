@@ -77,6 +77,14 @@ def test_a_merged_wheel_still_loads_everywhere(merge_lab, slim, kernelwheel, tmp
     kernelwheel("check", report["output"], "--gpu-arch=A100", status=1)
 
 
+def test_stripping_a_repaired_wheel_frees_the_disk(merge_lab, slim, kernelwheel, tmp_path):
+    inputs = (merge_lab.kernels("first"), "-g3", "-Wl,-rpath,/a")
+    kernelwheel("merge", merge_lab.wheel(tmp_path, *CELL, *inputs), merge_lab.wheel(tmp_path, "3.11", CELL[1], *inputs))
+    report, _ = slim(*tmp_path.glob("wheelhouse/*"), "--strip")
+    assert report["installed_before"] - report["installed"] > 0.9 * report["savings"][0]["installed"] > 200_000
+    assert merge_lab.say(report["output"], *CELL).startswith("(12, 11, ")
+
+
 def test_it_says_first_what_each_would_save(merge_lab, kernelwheel, tmp_path):
     wheel = merge_lab.wheel(tmp_path, *CELL)
     said = kernelwheel("slim", wheel).stdout

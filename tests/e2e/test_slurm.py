@@ -294,3 +294,37 @@ def test_without_slurm(build, project, tmp_path):
     make_project(project)
     result = build("--executor=slurm", env={"PATH": tmp_path}, status=1)
     assert "sbatch is not on PATH" in result.stderr
+
+
+def test_a_group_is_spread_and_survives_a_killed_shard(slurm, site):
+    cell = f"cp312-cu130-{CPU}"
+    axes = ["--python=3.12", "--toolkit=cuda-13.0", "--gpu-arch=8.0,9.0"]
+    (site.hold / cell).touch()
+    process = site.start(*axes, "--spread=2", "--slurm-retries=0")
+    victim = site.wait_for_visit(process, cell, 2)
+    slurm.run("scancel", f"{victim['SLURM_ARRAY_JOB_ID']}_1")
+    wait_until(lambda: len(slurm.jobs()) == 1)
+    (site.hold / cell).unlink()
+    result = finish(process)
+    assert statuses(result) == ["built"]
+    assert "the last job compiles its share" in result.stderr
+    record = json.loads((site.folder / "wheelhouse" / cell / "build-record.json").read_text())
+    steps = [step["name"] for unit in record["compiles"] for step in unit["steps"]]
+    assert len([name for name in steps if name.startswith("ptxas")]) == 1
+
+
+def test_jobs_are_followed_on_the_cluster_of_sbatch_clusters(site, tmp_path):
+    """Naming a cluster takes an accounting database, so scripts stand in for that part."""
+    for name, variable in [("sbatch", "SBATCH"), ("squeue", "SLURM"), ("scancel", "SLURM")]:
+        script = tmp_path / "bin" / name
+        script.parent.mkdir(exist_ok=True)
+        script.write_text(
+            f'#!/bin/sh\n[ "${variable}_CLUSTERS" = far ] || exit 0\n'
+            f'unset SBATCH_CLUSTERS SLURM_CLUSTERS\nexec /usr/bin/{name} "$@"\n'
+        )
+        script.chmod(0o755)
+    cell = f"cp312-cpu-{CPU}"
+    (site.hold / cell).touch()
+    env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "SBATCH_CLUSTERS": "far"}
+    result = site.build("--python=3.12", "--toolkit=cpu", "--slurm-retries=0", "--time-limit=5s", env=env, status=75)
+    assert statuses(result) == ["stopped"]

@@ -81,7 +81,7 @@ void elf_cut(std::string_view input) {
   }
   const Splice patched = original.edited(patch_elf(*original.open(), file, changes));
   if (patched.size() > most_bytes) return;
-  const Splice cut = replace_section(patched, ".rodata", {});
+  const Splice cut = without_gaps(replace_section(patched, ".rodata", {}));
   require(cut.size() <= patched.size(), "a cut file is no larger");
   cut.share()->read_bytes(0, cut.size());
 }

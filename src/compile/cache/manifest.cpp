@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/text.h"
 #include "compile/cache/encoding.h"
@@ -177,6 +178,23 @@ Lookup look_up(Store& store, const Digest& key, const Request& request, FileDige
     }
   }
   return {.difference = nearest_difference(results, check, request.view)};
+}
+
+std::optional<std::string> joined_manifests(std::string_view newer, std::string_view older) {
+  RecordWriter joined;
+  std::unordered_set<std::string_view> seen;
+  try {
+    for (const std::string_view manifest : {newer, older}) {
+      for (const std::string_view result : split_results(manifest)) {
+        const StoredResult stored = decode(result);
+        if (encode(stored.derivation, stored.products) != result) return std::nullopt;
+        if (seen.size() < most_results && seen.insert(result).second) joined.text(result);
+      }
+    }
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return joined.bytes();
 }
 
 void add_result(Store& store, const Digest& key, const Derivation& derivation,

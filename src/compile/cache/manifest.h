@@ -63,6 +63,9 @@ Digest names_digest(const fs::path& folder);
 Digest twins_digest(const fs::path& one, const fs::path& other);
 
 Lookup look_up(Store& store, const Digest& key, const Request& request, FileDigests& digests);
+// The results of both, those of `newer` first. Nothing unless both are manifests.
+std::optional<std::string> joined_manifests(std::string_view newer, std::string_view older);
+
 void add_result(Store& store, const Digest& key, const Derivation& derivation,
                 const Products& products);
 

@@ -1,13 +1,14 @@
 // The team's cache in Redis.
 #include <hiredis/hiredis.h>
-#include <nss.h>
+#include <openssl/ssl.h>
 #include <sys/time.h>
 
+#include <array>
 #include <cerrno>
-#include <csignal>
 #include <vector>
 
 #include "base/error.h"
+#include "base/network.h"
 #include "compile/cache/team_cache.h"
 
 namespace kw::cc {
@@ -19,10 +20,7 @@ constexpr timeval patience = {.tv_sec = 3, .tv_usec = 0};
 class RedisCache : public TeamCache {
  public:
   explicit RedisCache(TeamSettings settings) : settings_(std::move(settings)) {
-    // A static program cannot load the host's other resolvers.
-    __nss_configure_lookup("hosts", "files dns");
-    // A handler, not SIG_IGN, which compilers would inherit.
-    std::signal(SIGPIPE, [](int /*signal*/) {});
+    prepare_for_network();
     connect();
   }
 
@@ -40,6 +38,11 @@ class RedisCache : public TeamCache {
     context_.reset(redisConnectWithTimeout(settings_.host.c_str(), settings_.port, patience));
     if (!context_ || context_->err != 0) throw Error(context_ ? context_->errstr : "no memory");
     redisSetTimeout(context_.get(), patience);
+    if (settings_.has_tls) {
+      tls_ = tls_session(settings_.host, settings_.certificates);
+      SSL_set_fd(tls_.get(), context_->fd);
+      if (SSL_connect(tls_.get()) != 1) throw Error("TLS fails", tls_fault(tls_.get()));
+    }
     if (!settings_.password.empty()) {
       const Reply reply = settings_.user.empty()
                               ? send({"AUTH", settings_.password})
@@ -58,9 +61,30 @@ class RedisCache : public TeamCache {
       starts.push_back(word.begin());
       sizes.push_back(word.size());
     }
+    if (tls_) {
+      char* command = nullptr;
+      const int size = redisFormatCommandArgv(&command, static_cast<int>(words.size()),
+                                              starts.data(), sizes.data());
+      const std::unique_ptr<char, decltype(&redisFreeCommand)> owned(command, redisFreeCommand);
+      return size > 0 && SSL_write(tls_.get(), command, size) == size
+                 ? receive()
+                 : Reply(nullptr, freeReplyObject);
+    }
     return {static_cast<redisReply*>(redisCommandArgv(
                 context_.get(), static_cast<int>(words.size()), starts.data(), sizes.data())),
             freeReplyObject};
+  }
+
+  // Debian 12's hiredis has no TLS, so it only words and parses what OpenSSL carries.
+  Reply receive() {
+    void* reply = nullptr;
+    for (std::array<char, 16384> bytes{};
+         redisReaderGetReply(context_->reader, &reply) == REDIS_OK && reply == nullptr;) {
+      const int size = SSL_read(tls_.get(), bytes.data(), bytes.size());
+      if (size <= 0) break;
+      redisReaderFeed(context_->reader, bytes.data(), size);
+    }
+    return {static_cast<redisReply*>(reply), freeReplyObject};
   }
 
   std::optional<std::string> value_of(const Reply& reply) const {
@@ -82,6 +106,7 @@ class RedisCache : public TeamCache {
 
   TeamSettings settings_;
   std::unique_ptr<redisContext, decltype(&redisFree)> context_{nullptr, redisFree};
+  TlsSession tls_{nullptr, SSL_free};
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 //   digests-1           see file_digests.h
 //   misses-1            see history.h
 //   locks, queue-1      who is compiling what
+//   last-run            its time is that at which the last build began
 //   team-down           its time is that of the last fault of the team cache that it names
 //
 // A key covers the kind and format of its value, so new ones can lie beside the old.

@@ -217,6 +217,10 @@ StepResult DeviceSteps::optimise_once(const NvccStep& step, const fs::path& cwd,
 }
 
 StepResult DeviceSteps::run(NvccStep step, const std::vector<std::string>& read) const {
+  // The step that names the unit comes before those of every architecture.
+  if (request_.owns_arch && makes_device_code(step) && !step.has("--gen_module_id_file") &&
+      !request_.owns_arch(arch_of_step(step.name)))
+    throw LeftToOtherShards();
   seed(step, read);
   allow_threads(step);
   Store& store = context_.store;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <string>
 
 #include "base/variables.h"
@@ -12,6 +13,9 @@
 
 namespace kw::cc {
 
+// Ends a compile once this shard's architectures of it are stored.
+struct LeftToOtherShards : std::exception {};
+
 struct Request {
   LauncherSettings settings;
   Compiler compiler;
@@ -20,6 +24,8 @@ struct Request {
   Variables variables;
   fs::path cwd;
   PathView view;
+  // Set where shards divide its architectures: whether one, such as 90, is this shard's.
+  std::function<bool(std::uint64_t)> owns_arch;
 
   const Driver& driver() const { return *compiler.driver; }
   const std::string& source() const { return invocation.sources.at(0); }

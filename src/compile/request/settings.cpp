@@ -60,9 +60,8 @@ LauncherSettings read_cell_settings(const fs::path& path) {
 std::optional<TeamSettings> team_settings(const Variables& variables) {
   const auto address = variables.get("KERNELWHEEL_CACHE_TEAM");
   if (!address) return std::nullopt;
-  TeamSettings team = parse_team_address(*address);
-  team.password = variables.get("KERNELWHEEL_CACHE_TEAM_PASSWORD").value_or(team.password);
-  team.read_only = switched_on(variables, "KERNELWHEEL_CACHE_TEAM_READ_ONLY");
+  TeamSettings team = parse_team_address(*address, variables);
+  team.read_only |= switched_on(variables, "KERNELWHEEL_CACHE_TEAM_READ_ONLY");
   if (const auto text = variables.get("KERNELWHEEL_CACHE_TEAM_TIMEOUT")) {
     team.timeout = parse_duration(*text).value_or(parse_duration(*text + "s").value_or(0));
     if (team.timeout <= 0) {

@@ -26,8 +26,8 @@ struct EntryHeader {
   std::uint64_t plain_size;
 };
 
-// The highest level that keeps to about 10 MB/s on cubins.
-constexpr int zstd_level = 15;
+// About 5 MB/s on cubins. Level 19 takes 1.6 times as long, and gains 3%.
+constexpr int zstd_level = 17;
 constexpr std::uint64_t largest_payload = std::uint64_t{1} << 30;
 constexpr std::uint64_t most_bundle_entries = 4096;
 

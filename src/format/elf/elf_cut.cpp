@@ -1,6 +1,7 @@
 #include "format/elf/elf_cut.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -36,6 +37,27 @@ void split_segment(ElfFile& elf, const Elf64_Shdr& section, std::uint64_t kept) 
   elf.header.e_phnum = static_cast<std::uint16_t>(elf.segments.size());
 }
 
+std::uint64_t page_of(const ElfFile& elf) {
+  std::uint64_t page = 0x1000;
+  for (const Elf64_Phdr& segment : elf.segments) {
+    if (segment.p_type == PT_LOAD) page = std::clamp(segment.p_align, page, largest_page);
+  }
+  return page;
+}
+
+Splice with_headers(const Splice& file, const ElfFile& elf) {
+  FileEdit headers(file.size());
+  const std::vector<Elf64_Shdr> sections = collect(elf.sections, &ElfSection::header);
+  for (const auto& [offset, bytes] :
+       {std::pair(elf.header.e_shoff, bytes_of_records<Elf64_Shdr>(sections)),
+        {elf.header.e_phoff, bytes_of_records<Elf64_Phdr>(elf.segments)},
+        {0, bytes_of_record(elf.header)}}) {
+    require_range(offset, bytes.size(), file.size());
+    headers.write(offset, bytes);
+  }
+  return file.edited(std::move(headers));
+}
+
 void close_gap(ElfFile& elf, std::uint64_t end, std::uint64_t removed, std::uint64_t page) {
   const auto shift = [&](std::uint64_t& offset) { offset -= offset >= end ? removed : 0; };
   for (Elf64_Phdr& segment : elf.segments) {
@@ -51,6 +73,36 @@ void close_gap(ElfFile& elf, std::uint64_t end, std::uint64_t removed, std::uint
 
 }  // namespace
 
+Splice without_gaps(const Splice& file) {
+  ElfFile elf = read_elf(*file.open());
+  std::map<std::uint64_t, std::uint64_t> used;
+  const auto use = [&](std::uint64_t offset, std::uint64_t size) {
+    require_range(offset, size, file.size());
+    used[offset] = std::max(used[offset], offset + size);
+  };
+  use(0, sizeof elf.header);
+  use(elf.header.e_phoff, elf.segments.size() * sizeof(Elf64_Phdr));
+  use(elf.header.e_shoff, elf.sections.size() * sizeof(Elf64_Shdr));
+  for (const Elf64_Phdr& segment : elf.segments) use(segment.p_offset, segment.p_filesz);
+  for (const auto& [name, header] : elf.sections) {
+    if (header.sh_type != SHT_NOBITS) use(header.sh_offset, header.sh_size);
+  }
+  const std::uint64_t page = page_of(elf);
+  Splice cut;
+  std::uint64_t copied = 0;
+  std::uint64_t end = 0;
+  for (const auto& [from, to] : used) {
+    if (const std::uint64_t removed = from > end ? (from - end) / page * page : 0; removed != 0) {
+      cut.append(file, copied, from - removed - copied);
+      close_gap(elf, cut.size() + removed, removed, page);
+      copied = from;
+    }
+    end = std::max(end, to);
+  }
+  cut.append(file, copied, file.size() - copied);
+  return with_headers(cut, elf);
+}
+
 Splice replace_section(const Splice& file, std::string_view name, const Splice& contents) {
   ElfFile elf = read_elf(*file.open());
   const auto found = std::ranges::find(elf.sections, name, &ElfSection::name);
@@ -62,10 +114,7 @@ Splice replace_section(const Splice& file, std::string_view name, const Splice& 
   const std::uint64_t end = section.sh_offset + section.sh_size;
   found->header.sh_size = contents.size();
 
-  std::uint64_t page = 0x1000;
-  for (const Elf64_Phdr& segment : elf.segments) {
-    if (segment.p_type == PT_LOAD) page = std::clamp(segment.p_align, page, largest_page);
-  }
+  const std::uint64_t page = page_of(elf);
   const bool can_cut =
       elf.find_segment(PT_NULL) != nullptr && segment_holding(elf, section) != elf.segments.end();
   const std::uint64_t removed = can_cut ? (section.sh_size - contents.size()) / page * page : 0;
@@ -79,13 +128,7 @@ Splice replace_section(const Splice& file, std::string_view name, const Splice& 
   cut.append(contents);
   cut.pad_to(end - removed);
   cut.append(file, end, file.size() - end);
-  FileEdit headers(cut.size());
-  const std::vector<Elf64_Shdr> sections = collect(elf.sections, &ElfSection::header);
-  headers.write(elf.header.e_shoff, bytes_of_records<Elf64_Shdr>(sections));
-  headers.write(elf.header.e_phoff, bytes_of_records<Elf64_Phdr>(elf.segments));
-  headers.write(0, bytes_of_record(elf.header));
-  require_range(0, headers.size(), cut.size());
-  return cut.edited(std::move(headers));
+  return with_headers(cut, elf);
 }
 
 }  // namespace kw

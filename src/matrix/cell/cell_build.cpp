@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <ctime>
 #include <memory>
+#include <nlohmann/json.hpp>
 
 #include "base/disk.h"
+#include "base/json.h"
 #include "base/program.h"
 #include "base/scratch.h"
 #include "base/secrets.h"
@@ -15,6 +17,7 @@
 #include "matrix/cell/cell_toolchain.h"
 #include "matrix/cell/cell_variables.h"
 #include "matrix/cell/cell_wheel.h"
+#include "matrix/cell/compile_shard.h"
 #include "matrix/cell/fetch_content.h"
 #include "matrix/cell/first_error.h"
 #include "matrix/cell/kept_build_folder.h"
@@ -52,7 +55,9 @@ class CellBuild {
         cell_(equipped.cell),
         result_(result),
         record_(result.record),
-        work_(run_.work_dir / result.cell),
+        shard_(cell_.settings.cluster.compile_shard),
+        // Shards may share a disk.
+        work_(run_.work_dir / (shard_ ? format("{}-{}", result.cell, shard_->index) : result.cell)),
         scratch_(work_ / "build"),
         staged_root_(scratch_ / "source" / staged_name(order_.source.root.filename())),
         staged_project_(absolute_path(staged_root_ / order_.source.project_folder)) {}
@@ -61,8 +66,9 @@ class CellBuild {
 
   void run() {
     work_lock_ = wait_for(work_ / "lock");
-    const FileLock output_lock = wait_for(result_.folder / log_name);
+    const FileLock output_lock = wait_for(log_path());
     if (is_up_to_date()) return;
+    if (shard_) return compile_share();
     start_afresh();
     step("environment", &CellBuild::prepare_environment);
     step("stage", &CellBuild::stage_source);
@@ -87,6 +93,10 @@ class CellBuild {
   }
 
  private:
+  fs::path log_path() const {
+    return result_.folder / (shard_ ? shard_stem(*shard_) + ".log" : log_name);
+  }
+
   FileLock wait_for(const fs::path& file) const {
     return FileLock::acquire_telling(
         file, [&] { local_.progress.begin_step(result_.cell, "waiting for another run"); });
@@ -108,20 +118,67 @@ class CellBuild {
 
   void start_afresh() {
     record_.started = std::time(nullptr);
-    log_ = std::make_shared<Log>(result_.folder / log_name, order_.host());
+    log_ = std::make_shared<Log>(log_path(), order_.host());
+    log_->end_at(order_.deadline);
     log_->secrets().learn(configured_host(cell_));
     for (const auto& [name, values] : cell_.settings.config_settings) {
       for (const std::string& value : values) log_->secrets().learn(name, value);
     }
     log_->secrets().learn(cell_.settings.test_command);
     log_->limit_time("build-timeout", cell_.settings.build_timeout);
+    make_scratch();
+  }
+
+  void make_scratch() {
     remove_tree(scratch_);
     make_folders(scratch_ / "built");
-    if (const fs::path& folder = cell_.settings.toolchains.build_dir; !folder.empty()) {
+    if (const fs::path& folder = cell_.settings.toolchains.build_dir; !folder.empty() && !shard_) {
       temp_.emplace(kept_.emplace(folder / result_.cell).temp());
     } else {
       temp_.emplace(cell_.settings.temp_dir.empty() ? scratch_ : cell_.settings.temp_dir);
     }
+  }
+
+  // Its objects are partly stand-ins, so it keeps no build folder, and what it links is thrown
+  // away.
+  void compile_share() {
+    start_afresh();
+    step("environment", &CellBuild::prepare_environment);
+    // A program that the build runs may have needed a host file that was left out.
+    for (const bool leaves_host_files : {true, false}) {
+      step("stage", &CellBuild::stage_source);
+      share_->leaves_host_files = leaves_host_files;
+      step("requirements", &CellBuild::install_backend_requirements);
+      step("compile", &CellBuild::compile_leniently);
+      const bool is_done = stop_of_shard_.empty() ||
+                           !cc::has_happened(scratch_ / "launcher", cc::ShardEvent::left_host_file);
+      temp_.reset();
+      clear_scratch();
+      if (is_done) break;
+      make_scratch();
+    }
+    if (!stop_of_shard_.empty())
+      warn("the build ended early, so the last build may have more to compile: " + stop_of_shard_);
+    write_file(result_.folder / (shard_stem(*shard_) + ".json"),
+               dump_json(record_json({.compiles = record_.compiles})));
+    result_.status = CellResult::Status::compiled;
+  }
+
+  void compile_leniently() {
+    const fs::path launcher = scratch_ / "launcher";
+    const CompileTally before = record_.compiles;
+    share_->write(launcher);
+    try {
+      stop_of_shard_.clear();
+      compile();
+    } catch (const Error& error) {
+      if (log_->overrun() || !cc::has_happened(launcher, cc::ShardEvent::left_file) ||
+          cc::has_happened(launcher, cc::ShardEvent::compile_failed))
+        throw;
+      stop_of_shard_ = error.summary();
+      review_compiles();
+    }
+    for (const CompiledUnit& unit : before.units) record_.compiles.add(unit);
   }
 
   void clear_scratch() {
@@ -134,6 +191,7 @@ class CellBuild {
     const Stopwatch stopwatch;
     if (record_.step_seconds.empty()) record_.clock_start = stopwatch.start();
     try {
+      if (order_.is_out_of_time()) throw Error("the time limit was reached");
       log_->note("== " + name);
       (this->*work)();
     } catch (const Error& error) {
@@ -190,6 +248,7 @@ class CellBuild {
 
   void stage_source() {
     staged_.emplace(local_.staging, staged_root_, scratch_ / "changes");
+    if (shard_) share_ = share_of(cell_, staged_root_);
     if (!equipped_.earlier) return;
     for (const std::string& text : equipped_.earlier->differences(record_)) warn(text);
   }
@@ -299,7 +358,8 @@ class CellBuild {
       unit.reason = log_->secrets().hide(unit.reason);
       if (unit.outcome == CompileOutcome::fault) warn(fault_warning(unit.source, unit.reason));
     }
-    if (record_.compiles.units.empty()) {
+    if (record_.compiles.units.empty() &&
+        !cc::has_happened(scratch_ / "launcher", cc::ShardEvent::left_file)) {
       warn(
           "no compile was seen; the build may have downloaded a prebuilt wheel, or have called a "
           "compiler by its full path");
@@ -386,6 +446,7 @@ class CellBuild {
   const Cell& cell_;
   CellResult& result_;
   BuildRecord& record_;
+  const std::optional<Shard> shard_;
   // Kept between runs.
   const fs::path work_;
   // Kept only after a failure.
@@ -404,6 +465,9 @@ class CellBuild {
   // The cell's, with those that its toolchain and its build folder add.
   Settings backend_settings_ = cell_.settings;
   std::optional<BackendCall> backend_;
+  std::optional<cc::CompileShare> share_;
+  // Why the backend failed, where the stand-ins may be to blame.
+  std::string stop_of_shard_;
   fs::path wheel_;
 };
 
@@ -420,6 +484,8 @@ CellResult build_cell(const LocalRun& local, const EquippedCell& equipped) {
   } catch (const std::exception& error) {
     result.error = failure_of(result.cell, Error(error.what()));
   }
+  // A step's clock runs a little apart from the calendar's.
+  if (result.error && local.run.order.is_out_of_time(-1)) result.stop();
   result.seconds = stopwatch.seconds();
   return result;
 }

@@ -10,7 +10,8 @@
 namespace kw {
 
 struct CellResult {
-  enum class Status { built, up_to_date, failed, skipped };
+  // `compiled` is a compile shard's, and `stopped` is by the time limit.
+  enum class Status { built, up_to_date, failed, skipped, compiled, stopped };
 
   std::string cell;
   Status status = Status::failed;
@@ -20,6 +21,14 @@ struct CellResult {
   double seconds = 0;
   // Why it failed, or was skipped.
   std::optional<Error> error;
+  // In `folder`.
+  std::string log = log_name;
+
+  void stop() {
+    status = Status::stopped;
+    error = Error(cell + " was stopped at the time limit", {}, "build again, with the same cache")
+                .as(Error::Kind::of_cell);
+  }
 };
 
 // The error, with a message that names the cell.

@@ -22,7 +22,10 @@ std::string closing_text(const CellResult& result) {
   if (result.error) return text + result.error->render(colour);
   if (result.status == CellResult::Status::up_to_date)
     return format("{}: up to date\n", result.cell);
-  return text + format("{}: {} in {}\n", result.cell, paint("built", Colour::green, colour),
+  return text + format("{}: {} in {}\n", result.cell,
+                       paint(result.status == CellResult::Status::compiled ? "compiled its share"
+                                                                           : "built",
+                             Colour::green, colour),
                        format_duration(result.seconds));
 }
 

@@ -1,5 +1,7 @@
 #include "matrix/report/report.h"
 
+#include <sysexits.h>
+
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
@@ -21,12 +23,17 @@ using Status = CellResult::Status;
 using Row = std::vector<std::string>;
 
 // In the order of Status.
-constexpr std::array<const char*, 4> status_names = {"built", "up to date", "failed", "skipped"};
-constexpr std::array<Colour, 4> status_colours = {Colour::green, Colour::green, Colour::red,
-                                                  Colour::yellow};
+constexpr std::array<const char*, 6> status_names = {"built",   "up to date", "failed",
+                                                     "skipped", "compiled",   "stopped"};
+constexpr std::array<Colour, 6> status_colours = {Colour::green,  Colour::green, Colour::red,
+                                                  Colour::yellow, Colour::green, Colour::yellow};
 
 std::size_t status_index(Status status) {
   return static_cast<std::size_t>(status);
+}
+
+bool has_wheel(const CellResult& result) {
+  return !result.error && !result.record.wheel.empty();
 }
 
 Row heading(Row names, bool colour) {
@@ -111,14 +118,37 @@ std::string plan_remarks(const Plan& plan) {
   return text;
 }
 
+std::string github_disk_warnings(const Plan& plan) {
+  // Each torch with its GPU libraries, and again its own libraries for each further Python.
+  constexpr std::size_t promised = 14, for_torch = 3, for_cell = 2, for_toolkit = 3;
+  std::string text;
+  for (const CellGroup& group : group_cells(plan.cells)) {
+    std::set<Version> torches;
+    std::size_t gigabytes = for_toolkit;
+    for (const Cell& cell : group.cells) {
+      if (cell.torch && cell.toolkit.vendor.is_gpu())
+        gigabytes += for_cell + (torches.insert(*cell.torch).second ? for_torch : 0);
+    }
+    if (gigabytes > promised)
+      text += format(
+          "warning: {} needs about {} GB of disk, and GitHub promises {}; the workflow of `init` "
+          "frees more\n",
+          group.name, gigabytes, promised);
+  }
+  return text;
+}
+
 // It has no "schema": GitHub would take that for an axis.
-std::string github_matrix(const Plan& plan) {
+std::string github_matrix(const Plan& plan, unsigned shards) {
   constexpr std::size_t most_jobs = 256;
   const std::vector<CellGroup> groups = group_cells(plan.cells);
-  if (groups.empty() || groups.size() > most_jobs) {
-    throw Error::usage(format("GitHub cannot run a matrix of {} jobs", groups.size()),
+  const std::size_t count = groups.size() * std::max(shards, 1U);
+  if (count == 0 || count > most_jobs) {
+    throw Error::usage(format("GitHub cannot run a matrix of {} jobs", count),
                        format("it takes from 1 to {}", most_jobs),
-                       "divide the plan with --shard, into no more parts than it has groups");
+                       shards > 1
+                           ? "lower `spread`"
+                           : "divide the plan with --shard, into no more parts than it has groups");
   }
   Json jobs = Json::array();
   for (const CellGroup& group : groups) {
@@ -132,13 +162,19 @@ std::string github_matrix(const Plan& plan) {
       for (const Cell& served : cell.also_serves) pythons.insert(served.python);
     }
     const Cell& cell = group.cells.front();
-    jobs.push_back({{"group", group.name},
-                    {"cells", join(group.cell_names(), ",")},
-                    {"pythons", join(pythons, " ")},
-                    {"torch", join(torches, " ")},
-                    {"toolkit", cell.toolkit.str()},
-                    {"cpu_arch", cpu_arch_name(cell.cpu)},
-                    {"variant", variants.size() == 1 ? cell.variant() : cell.toolkit.label()}});
+    Json job({{"group", group.name},
+              {"cells", join(group.cell_names(), ",")},
+              {"pythons", join(pythons, " ")},
+              {"torch", join(torches, " ")},
+              {"toolkit", cell.toolkit.str()},
+              {"cpu_arch", cpu_arch_name(cell.cpu)},
+              {"variant", variants.size() == 1 ? cell.variant() : cell.toolkit.label()}});
+    if (shards == 0) jobs.push_back(job);
+    for (unsigned shard = 1; shard <= shards; ++shard) {
+      job["shard"] = shard;
+      job["shards"] = shards;
+      jobs.push_back(job);
+    }
   }
   return Json{{"include", jobs}}.dump() + "\n";
 }
@@ -153,8 +189,8 @@ std::string results_text(const std::vector<CellResult>& results, double seconds,
     const CompileTally& compiles = result.record.compiles;
     ++counts.at(status);
     rows.push_back({result.cell, paint(status_names.at(status), status_colours.at(status), colour),
-                    result.error ? "-" : result.record.wheel,
-                    result.error ? "-" : format_size(result.record.wheel_size),
+                    has_wheel(result) ? result.record.wheel : "-",
+                    has_wheel(result) ? format_size(result.record.wheel_size) : "-",
                     format_duration(result.seconds),
                     !result.record.built_by.empty() ? "the wheel of " + result.record.built_by
                     : compiles.units.empty()
@@ -171,9 +207,16 @@ std::string results_text(const std::vector<CellResult>& results, double seconds,
                 format_duration(seconds), shown(results.at(0).folder.parent_path() / "CELL"));
 }
 
+int exit_code_of(const std::vector<CellResult>& results) {
+  const auto any = [&](Status status) {
+    return std::ranges::count(results, status, &CellResult::status) > 0;
+  };
+  return any(Status::failed) ? 1 : any(Status::stopped) ? EX_TEMPFAIL : 0;
+}
+
 std::string results_json(const std::vector<CellResult>& results, double seconds) {
   Json json = {{"schema", 1},
-               {"ok", std::ranges::count(results, Status::failed, &CellResult::status) == 0},
+               {"ok", exit_code_of(results) == 0},
                {"seconds", seconds},
                {"cells", Json::array()}};
   for (const CellResult& result : results) {
@@ -182,8 +225,8 @@ std::string results_json(const std::vector<CellResult>& results, double seconds)
     json["cells"].push_back(
         {{"name", result.cell},
          {"status", replace_all(status_names.at(status_index(result.status)), " ", "-")},
-         {"wheel", error ? Json() : Json((result.folder / record.wheel).native())},
-         {"size", error ? Json() : Json(record.wheel_size)},
+         {"wheel", !has_wheel(result) ? Json() : Json((result.folder / record.wheel).native())},
+         {"size", !has_wheel(result) ? Json() : Json(record.wheel_size)},
          {"built_by", or_null(record.built_by)},
          {"seconds", result.seconds},
          {"compiles",
@@ -195,8 +238,8 @@ std::string results_json(const std::vector<CellResult>& results, double seconds)
           error
               ? Json{{"message", error->what()}, {"cause", error->cause()}, {"hint", error->hint()}}
               : Json()},
-         {"log",
-          result.status == Status::skipped ? Json() : Json((result.folder / log_name).native())}});
+         {"log", result.status == Status::skipped ? Json()
+                                                  : Json((result.folder / result.log).native())}});
   }
   return dump_json(json);
 }

@@ -36,7 +36,7 @@ Error error_of(const Json& json) {
 
 CellResult result_of(const Json& json) {
   CellResult result{.cell = json.at("cell"),
-                    .status = whole_number_as(json.at("status"), CellResult::Status::skipped),
+                    .status = whole_number_as(json.at("status"), CellResult::Status::stopped),
                     .record = record_of(json.at("record")),
                     .seconds = json.at("seconds")};
   if (!json.at("error").is_null()) result.error = error_of(json.at("error"));
@@ -54,6 +54,14 @@ std::vector<std::string> read_job_cells(const fs::path& stem) {
   if (const auto text = try_read_file(stem.native() + ".cells")) return split_lines(*text);
   throw Error(format("cannot read the job {}", stem), "this machine has no such file",
               "all nodes must see the output folder, and run one kernelwheel");
+}
+
+void write_job_shard(const fs::path& stem, const std::string& shard) {
+  write_file(stem.native() + ".shard", shard);
+}
+
+std::string read_job_shard(const fs::path& stem) {
+  return try_read_file(stem.native() + ".shard").value_or("");
 }
 
 JobEventWriter::JobEventWriter(const fs::path& stem) : path_(events_path(stem)) {}

@@ -4,6 +4,7 @@
 // Format 3, which lives as long as the run:
 //
 //   STEM.cells   the names of the order's cells that this job builds, one a line
+//   STEM.shard   I/N, if the job is a compile shard
 //   STEM.events  one JSON object a line, appended by the job. Its "event" is "step", "line",
 //                "result" (how a cell ended) or "refusal" (why no cell could start). A line without
 //                its newline does not count yet
@@ -20,6 +21,9 @@ namespace kw {
 // Also starts the events, so that no network file system remembers them as missing.
 void write_job_cells(const fs::path& stem, const std::vector<std::string>& cells);
 std::vector<std::string> read_job_cells(const fs::path& stem);
+void write_job_shard(const fs::path& stem, const std::string& shard);
+// Empty for a job that makes wheels.
+std::string read_job_shard(const fs::path& stem);
 
 class JobEventWriter : public ProgressListener {
  public:

@@ -127,6 +127,7 @@ void Order::add_to(Variables& variables) const {
   out.text(project.own_requirement ? project.own_requirement->str() : "");
   write_texts(project.backend_path, out);
   write_texts(project.build_requires, out);
+  out.number(deadline);
   write_cells(cells, out);
   for (const Config::Entry& entry : config.entries()) {
     write_value(entry.value, out);
@@ -168,6 +169,7 @@ Order Order::take_from(Host host) {
   order.project.backend_path = read_texts(in);
   for (const std::string& requirement : read_texts(in))
     order.project.build_requires.push_back(Requirement::try_parse(requirement).value());
+  order.deadline = static_cast<std::int64_t>(in.number());
   order.cells = read_cells(in);
   std::vector<Config::Entry> entries;
   while (!in.done()) entries.push_back({read_value(in), read_texts(in)});

@@ -1,6 +1,8 @@
 // What an executor is to build, with everything decided. A job gets it whole, and plans nothing.
 #pragma once
 
+#include <ctime>
+
 #include "matrix/source/snapshot.h"
 
 namespace kw {
@@ -15,6 +17,12 @@ struct Order {
   // What the relative paths of container-mounts start from.
   fs::path mounts_base;
   Snapshot source;
+  // When the time limit is reached, in seconds since 1970; 0 for never.
+  std::int64_t deadline = 0;
+
+  bool is_out_of_time(std::int64_t grace = 0) const {
+    return deadline != 0 && std::time(nullptr) >= deadline + grace;
+  }
 
   const Settings& settings() const { return config.settings(); }
   const Host& host() const { return *settings().host; }

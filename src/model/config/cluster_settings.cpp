@@ -26,6 +26,21 @@ void set_count(Settings& settings, const Value& value) {
   settings.cluster.*Member = static_cast<unsigned>(*count);
 }
 
+void set_compile_shard(Settings& settings, const Value& value) {
+  constexpr std::size_t most_shards = 4096;
+  if (settings.cluster.compile_shard.emplace(Shard::parse(value.string())).count > most_shards)
+    throw Error(format("{} has too many shards", value.text),
+                format("the limit is {}", most_shards));
+}
+
+void set_time_limit(Settings& settings, const Value& value) {
+  const auto seconds = parse_duration(value.string());
+  if (!seconds)
+    throw Error(format("\"{}\" is not a length of time", value.text), {},
+                "write it with its unit, like 330m or 5h30m");
+  settings.cluster.time_limit = *seconds;
+}
+
 void set_memory(Settings& settings, const Value& value) {
   if (to_lower(trim(value.string())) == "none") {
     settings.cluster.memory = 0;
@@ -95,6 +110,16 @@ std::vector<Key> cluster_keys() {
        [](Settings& s, const Value& v) {
          s.cluster.groups_by_toolkit = choice_of(v, {"torch", "toolkit"}) == 1;
        }},
+      {"compile-shard", run, text,
+       "I/N: only compile part I of N into the cache, and make no wheel", set_compile_shard},
+      {"compile-times", run, folder,
+       "The output folder of an earlier build or of its shards, by whose times shards are balanced",
+       set_text<&Settings::cluster, &C::compile_times>},
+      {"spread", run, text,
+       "Compile shards for each group, on Slurm and in `plan --format github-shards`. Default: 1",
+       set_count<&C::spread, 1>},
+      {"time-limit", run, text, "End the build after this long, such as 5h30m, with exit code 75",
+       set_time_limit},
       {"slurm-cpus", run, text, "CPUs to request for each job. Default: jobs if that is set, or 4",
        set_count<&C::cpus, 1>},
       {"slurm-memory", run, text, "Memory to request for each job, or none. Default: 4GiB a CPU",

@@ -6,6 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "base/file.h"
+#include "model/config/shard.h"
+
 namespace kw {
 
 struct ClusterSettings {
@@ -14,6 +17,12 @@ struct ClusterSettings {
   Executor executor = Executor::local;
   // Whether a group holds all the torch versions of its toolkit.
   bool groups_by_toolkit = false;
+  std::optional<Shard> compile_shard;
+  fs::path compile_times;
+  // The compile shards of each group.
+  unsigned spread = 1;
+  // Seconds; 0 for none.
+  double time_limit = 0;
   // For each job; 0 when nobody said.
   unsigned cpus = 0;
   // Bytes for each job; unset when nobody said, and 0 to request none.

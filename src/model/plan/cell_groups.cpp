@@ -35,23 +35,6 @@ std::vector<CellGroup> group_cells(const std::vector<Cell>& cells) {
   return groups;
 }
 
-Shard Shard::parse(std::string_view text) {
-  const std::vector<std::string> parts = split(text, '/');
-  const auto number = [&](std::size_t part) {
-    return parts.size() == 2 ? parse_number(trim(parts[part])).value_or(0) : 0;
-  };
-  const Shard shard{number(0), number(1)};
-  if (shard.index < 1 || shard.index > shard.count) {
-    throw Error::usage(format("\"{}\" is not a shard", text), {},
-                       "write I/N with I from 1 to N, like 2/8");
-  }
-  return shard;
-}
-
-std::string Shard::str() const {
-  return format("{}/{}", index, count);
-}
-
 std::vector<CellGroup> groups_of_shard(const std::vector<CellGroup>& groups, const Shard& shard) {
   // The largest first, each to the shard that has least so far.
   std::vector<std::size_t> order(groups.size());

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/config/shard.h"
 #include "model/plan/cell.h"
 
 namespace kw {
@@ -21,16 +22,6 @@ struct CellGroup {
 
 // In the order of the cells.
 std::vector<CellGroup> group_cells(const std::vector<Cell>& cells);
-
-struct Shard {
-  // From 1.
-  std::size_t index = 1;
-  std::size_t count = 1;
-
-  // "2/8".
-  static Shard parse(std::string_view text);
-  std::string str() const;
-};
 
 // The shards of one plan hold each group exactly once, and about the same work. Where there are
 // more shards than groups, the last are empty.

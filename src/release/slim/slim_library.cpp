@@ -154,7 +154,8 @@ std::optional<Splice> slim_library(const Wheel& wheel, const CheckedBinary& bina
   changes.spare_segment =
       device_code && !binary.is_program() && section->size - device_code->size() >= least_cut;
   if (changes.empty() && !device_code) return std::nullopt;
-  const Splice patched = original.edited(patch_elf(*original.open(), binary.elf, changes));
+  Splice patched = original.edited(patch_elf(*original.open(), binary.elf, changes));
+  if (changes.strip && !binary.is_program()) patched = without_gaps(patched);
   return device_code ? replace_section(patched, section->name, *device_code) : patched;
 }
 

@@ -21,7 +21,11 @@ constexpr const char* own_variables =
     "CMAKE_ARGS NVCC_THREADS SOURCE_DATE_EPOCH SLURM_JOB_ID KERNELWHEEL_CACHE_TEAM "
     "KERNELWHEEL_CACHE_TEAM_PASSWORD KERNELWHEEL_CACHE_TEAM_READ_ONLY "
     "KERNELWHEEL_CACHE_TEAM_TIMEOUT KERNELWHEEL_CACHE_VERIFY KERNELWHEEL_KEEP_BINDINGS "
-    "KERNELWHEEL_KEEP_PATHS KERNELWHEEL_ALWAYS_WITNESS";
+    "KERNELWHEEL_KEEP_PATHS KERNELWHEEL_ALWAYS_WITNESS KERNELWHEEL_CACHE_TEAM_TOKEN";
+// Only where the team's cache is in S3.
+constexpr const char* s3_variables =
+    "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_REGION AWS_DEFAULT_REGION "
+    "AWS_ENDPOINT_URL AWS_ENDPOINT_URL_S3";
 
 // A container would not see where a link leads.
 fs::path real(const fs::path& path) {
@@ -128,7 +132,10 @@ class ContainerJob {
     variables.set("HOME", folders_.work / "home");
     // The image may have no name for this user, and getpass.getuser() then needs one here.
     variables.set("USER", "builder");
-    for (const std::string& name : split_list(own_variables)) {
+    const bool has_s3 =
+        run_.order.host().get("KERNELWHEEL_CACHE_TEAM").value_or("").starts_with("s3://");
+    for (const std::string& name :
+         split_list(format("{} {}", own_variables, has_s3 ? s3_variables : ""))) {
       if (const auto value = run_.order.host().get(name)) variables.set(name, *value);
     }
     pass_variables(cell_, container_, request_);

@@ -21,6 +21,8 @@ Variables without_filters(const Variables& own) {
   for (const auto& [name, value] : own) {
     if (!name.starts_with("SQUEUE_") && !name.starts_with("SCANCEL_")) variables.set(name, value);
   }
+  // Only sbatch reads this one, and prefers it.
+  if (const auto clusters = own.get("SBATCH_CLUSTERS")) variables.set("SLURM_CLUSTERS", *clusters);
   return variables;
 }
 

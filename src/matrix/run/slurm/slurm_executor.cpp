@@ -25,6 +25,10 @@ struct Work {
   std::string group;
   std::vector<std::string> cells;
   unsigned losses = 0;
+  // I/N for a job that only compiles.
+  std::string shard;
+
+  std::string title() const { return shard.empty() ? group : format("{} shard {}", group, shard); }
 };
 
 struct Job {
@@ -76,7 +80,8 @@ Error lost_error(const Job& job, const std::string& how) {
 class SlurmExecutor final : public Executor {
  public:
   SlurmExecutor(const Run& run, const std::vector<Cell>& cells)
-      : settings_(run.order.settings()),
+      : order_(run.order),
+        settings_(run.order.settings()),
         cluster_(settings_.cluster),
         variables_(run.order.host()),
         folder_(run.work_dir),
@@ -88,8 +93,15 @@ class SlurmExecutor final : public Executor {
     run.order.changed({{.text = std::to_string(compiles), .key = "jobs"}}, {"executor", "TMPDIR"})
         .add_to(variables_);
     std::vector<Work> works;
-    for (const CellGroup& group : group_cells(cells))
-      works.push_back({group.name, group.cell_names()});
+    for (const CellGroup& group : group_cells(cells)) {
+      const Work whole{group.name, group.cell_names()};
+      const bool is_spread =
+          cluster_.spread > 1 && !cluster_.compile_shard &&
+          std::ranges::any_of(group.cells, [](const Cell& cell) { return !cell.shared; });
+      (is_spread ? after_shards_ : works).push_back(whole);
+      for (std::size_t i = 1; is_spread && i <= cluster_.spread; ++i)
+        works.push_back({whole.group, whole.cells, 0, Shard{i, cluster_.spread}.str()});
+    }
     submit(works);
   }
 
@@ -98,11 +110,13 @@ class SlurmExecutor final : public Executor {
   void build(std::size_t /*task*/, Progress& progress) override {
     progress_ = &progress;
     for (const Job& job : jobs_) announce(job);
-    while (!lost_.empty() || count_alive() > 0) {
+    while (!due_.empty() || !after_shards_.empty() || count_alive() > 0) {
       std::this_thread::sleep_for(pause);
       for (Job& job : jobs_) read_events(job);
       if (is_time_to_ask()) look_at_queue();
-      submit_lost_again();
+      finish_spread_groups();
+      stop_at_time_limit();
+      submit_due();
     }
     let_jobs_exit();
   }
@@ -114,7 +128,7 @@ class SlurmExecutor final : public Executor {
   }
 
   void announce(const Job& job) const {
-    progress_->say(job.work.group, format("submitted as job {}", job.id));
+    progress_->say(job.work.title(), format("submitted as job {}", job.id));
   }
 
   unsigned cpus() const {
@@ -137,8 +151,10 @@ class SlurmExecutor final : public Executor {
 
   void submit(const std::vector<Work>& works) {
     const fs::path folder = folder_ / std::to_string(++arrays_);
-    for (std::size_t i = 0; i < works.size(); ++i)
+    for (std::size_t i = 0; i < works.size(); ++i) {
       write_job_cells(folder / std::to_string(i), works[i].cells);
+      if (!works[i].shard.empty()) write_job_shard(folder / std::to_string(i), works[i].shard);
+    }
     write_file(folder / "job.sh", job_script(folder));
     const std::string array =
         slurm_.submit(sbatch_options(folder, works.size()), folder / "job.sh", variables_);
@@ -154,10 +170,18 @@ class SlurmExecutor final : public Executor {
     // Where a cell is skipped, one that it would have served is built under its own name.
     for (const CellResult& result : job.events.replay(*progress_)) {
       std::erase(job.work.cells, result.cell);
-      progress_->end_cell(result);
+      // What fails in a shard fails again in the last job, which reports it.
+      if (job.work.shard.empty()) {
+        progress_->end_cell(result);
+      } else {
+        progress_->withdraw(result.cell);
+      }
     }
-    if (job.events.refusal()) fail(std::exchange(job.work.cells, {}), *job.events.refusal());
-    if (job.events.has_started()) progress_->withdraw(job.work.group);
+    if (job.events.refusal()) {
+      fail(job.work, *job.events.refusal());
+      job.work.cells.clear();
+    }
+    if (job.events.has_started()) progress_->withdraw(job.work.title());
   }
 
   // squeue is a burden to a large cluster's controller, so a long run asks seldom.
@@ -199,28 +223,60 @@ class SlurmExecutor final : public Executor {
     std::string text = "queued";
     if (!state.reason.empty() && state.reason != "None") text += format(" ({})", state.reason);
     if (!state.node.empty()) text = "starting on " + state.node;
-    if (std::exchange(job.waiting, text) != text) progress_->begin_step(job.work.group, text);
+    if (std::exchange(job.waiting, text) != text) progress_->begin_step(job.work.title(), text);
   }
 
   void lose(Job& job, const std::string& how) {
-    Work work{job.work.group, std::exchange(job.work.cells, {}), job.work.losses + 1};
-    progress_->withdraw(work.group);
+    Work work{job.work.group, std::exchange(job.work.cells, {}), job.work.losses + 1,
+              job.work.shard};
+    progress_->withdraw(work.title());
     for (const std::string& cell : work.cells) progress_->withdraw(cell);
-    if (work.losses > cluster_.retries) return fail(work.cells, lost_error(job, how));
-    progress_->say(work.group, format("{}; retry {} of {}", how, work.losses, cluster_.retries));
-    lost_.push_back(std::move(work));
+    if (work.losses > cluster_.retries) return fail(work, lost_error(job, how));
+    progress_->say(work.title(), format("{}; retry {} of {}", how, work.losses, cluster_.retries));
+    due_.push_back(std::move(work));
   }
 
-  void submit_lost_again() {
-    if (lost_.empty()) return;
+  void finish_spread_groups() {
+    std::erase_if(after_shards_, [&](const Work& whole) {
+      const auto is_its = [&](const Work& work) {
+        return work.group == whole.group && !work.cells.empty();
+      };
+      if (std::ranges::any_of(jobs_, is_its, &Job::work) || std::ranges::any_of(due_, is_its))
+        return false;
+      due_.push_back(whole);
+      return true;
+    });
+  }
+
+  // Running jobs stop by themselves. Those that still wait are cancelled with this executor.
+  void stop_at_time_limit() {
+    constexpr std::int64_t grace = 15;
+    if (!order_.is_out_of_time()) return;
+    std::vector<Work> works = std::exchange(due_, {});
+    std::ranges::move(std::exchange(after_shards_, {}), std::back_inserter(works));
+    for (Job& job : jobs_) {
+      if (!job.events.has_started() || order_.is_out_of_time(grace))
+        works.push_back(std::exchange(job.work, {}));
+    }
+    for (const Work& work : works) {
+      for (const std::string& cell : work.shard.empty() ? work.cells : std::vector<std::string>()) {
+        CellResult result{.cell = cell};
+        result.stop();
+        progress_->end_cell(result);
+      }
+    }
+  }
+
+  void submit_due() {
+    if (due_.empty()) return;
     // Slurm keeps the limit within one array only.
     const std::size_t alive = count_alive();
-    if (cluster_.max_jobs > 0 && alive > 0 && alive + lost_.size() > cluster_.max_jobs) return;
-    const std::vector<Work> works = std::exchange(lost_, {});
+    if (cluster_.max_jobs > 0 && alive > 0 && alive + due_.size() > cluster_.max_jobs) return;
+    const std::vector<Work> works = std::exchange(due_, {});
     try {
       submit(works);
     } catch (const Error& error) {
-      for (const Work& work : works) fail(work.cells, error);
+      for (const Work& work : works) fail(work, error);
     }
   }
 
@@ -236,11 +292,15 @@ class SlurmExecutor final : public Executor {
     }
   }
 
-  void fail(const std::vector<std::string>& cells, const Error& error) {
-    for (const std::string& cell : cells)
+  void fail(const Work& work, const Error& error) {
+    if (!work.shard.empty())
+      return progress_->say(work.title(),
+                            format("{}; the last job compiles its share", error.what()));
+    for (const std::string& cell : work.cells)
       progress_->end_cell({.cell = cell, .error = failure_of(cell, error)});
   }
 
+  const Order& order_;
   const Settings& settings_;
   const ClusterSettings& cluster_;
   // With the order.
@@ -252,7 +312,9 @@ class SlurmExecutor final : public Executor {
   Progress* progress_ = nullptr;
 
   std::vector<Job> jobs_;
-  std::vector<Work> lost_;
+  // Those that wait for their shards.
+  std::vector<Work> after_shards_;
+  std::vector<Work> due_;
   Stopwatch stopwatch_;
   double next_question_ = 1;
   bool is_silent_ = false;

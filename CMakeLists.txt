@@ -30,7 +30,8 @@ write_tables(${CMAKE_BINARY_DIR}/tables.cpp)
 add_library(core OBJECT ${units})
 target_include_directories(core PUBLIC src .)
 target_link_libraries(core PUBLIC ${archives} Threads::Threads)
-target_compile_definitions(core PRIVATE KERNELWHEEL_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(core PRIVATE KERNELWHEEL_VERSION="${PROJECT_VERSION}"
+                           OPENSSL_SUPPRESS_DEPRECATED)
 
 add_library(tables OBJECT ${CMAKE_BINARY_DIR}/tables.cpp)
 target_include_directories(tables PRIVATE src)

@@ -1,6 +1,5 @@
 // libcrypto's EVP interface loads providers and a config file, which costs milliseconds on every
 // compile and does not link statically without warnings. The plain functions do neither.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include "base/sha256.h"
 
 #include <openssl/sha.h>

@@ -6,7 +6,6 @@
 #include "format/zip/zip_member.h"
 
 // The EVP interface would link every algorithm into the binary.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 
 namespace kw {

@@ -200,8 +200,7 @@ int launch(std::vector<std::string> command, const Variables& variables) {
   }
   if (!result.exit_code) result = run_unchanged(request, command, store, result, steps);
   if (result.is_partial) write_stand_in(share.value(), request);
-  if (share && result.exit_code != 0 && is_within(absolute_path(request.source()), cell->source))
-    note_event(cell->launcher, ShardEvent::compile_failed);
+  if (share && result.exit_code != 0) note_failure(*share, request);
   report(request, store, result, stopwatch.seconds(), steps);
   return result.exit_code.value();
 }

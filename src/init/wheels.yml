@@ -3,7 +3,7 @@
 # Name the Pythons, torch versions, toolkits and CPUs in the project's config. Then set these
 # repository variables:
 #
-#   KERNELWHEEL_WHEELS  the URL of a page, or a folder, with kernelwheel's own wheel for each CPU
+#   KERNELWHEEL_SOURCE  the URL of kernelwheel's own wheel, with {cpu} for x86_64 or aarch64
 #   KERNELWHEEL_SPREAD  optional: the runners that share one toolkit's compiles; 4 by default
 #   GPU_RUNNER          optional: the label of a runner with a GPU, for the tests
 name: wheels
@@ -19,7 +19,7 @@ permissions:
   contents: read
 
 env:
-  KERNELWHEEL_WHEELS: ${{ vars.KERNELWHEEL_WHEELS }}
+  KERNELWHEEL_SOURCE: ${{ vars.KERNELWHEEL_SOURCE }}
   SPREAD: ${{ vars.KERNELWHEEL_SPREAD || 4 }}
   # The runner's own compiler would make wheels for glibc 2.39 and later only.
   PROVIDE: ${{ vars.KERNELWHEEL_PROVIDE || 'always' }}
@@ -42,7 +42,7 @@ jobs:
         with:
           enable-cache: false
       - name: Install kernelwheel
-        run: uv tool install --no-index --find-links "${KERNELWHEEL_WHEELS:?set this repository variable}" kernelwheel
+        run: uv tool install "${KERNELWHEEL_SOURCE//\{cpu\}/$(uname -m)}"
       - name: Plan
         id: plan
         run: |
@@ -68,7 +68,7 @@ jobs:
         with:
           enable-cache: false
       - name: Install kernelwheel
-        run: uv tool install --no-index --find-links "${KERNELWHEEL_WHEELS:?set this repository variable}" kernelwheel
+        run: uv tool install "${KERNELWHEEL_SOURCE//\{cpu\}/$(uname -m)}"
       - name: Free the disk
         if: runner.environment == 'github-hosted'
         run: |
@@ -124,7 +124,7 @@ jobs:
         with:
           enable-cache: false
       - name: Install kernelwheel
-        run: uv tool install --no-index --find-links "${KERNELWHEEL_WHEELS:?set this repository variable}" kernelwheel
+        run: uv tool install "${KERNELWHEEL_SOURCE//\{cpu\}/$(uname -m)}"
       - name: Free the disk
         if: runner.environment == 'github-hosted'
         run: |
@@ -185,7 +185,7 @@ jobs:
         with:
           enable-cache: false
       - name: Install kernelwheel
-        run: uv tool install --no-index --find-links "${KERNELWHEEL_WHEELS:?set this repository variable}" kernelwheel
+        run: uv tool install "${KERNELWHEEL_SOURCE//\{cpu\}/$(uname -m)}"
       - name: Free the disk
         if: runner.environment == 'github-hosted'
         run: |
@@ -218,7 +218,7 @@ jobs:
         with:
           enable-cache: false
       - name: Install kernelwheel
-        run: uv tool install --no-index --find-links "${KERNELWHEEL_WHEELS:?set this repository variable}" kernelwheel
+        run: uv tool install "${KERNELWHEEL_SOURCE//\{cpu\}/$(uname -m)}"
       - name: Free the disk
         if: runner.environment == 'github-hosted'
         run: |
@@ -254,7 +254,7 @@ jobs:
         with:
           enable-cache: false
       - name: Install kernelwheel
-        run: uv tool install --no-index --find-links "${KERNELWHEEL_WHEELS:?set this repository variable}" kernelwheel
+        run: uv tool install "${KERNELWHEEL_SOURCE//\{cpu\}/$(uname -m)}"
       - uses: actions/download-artifact@v7
         with:
           pattern: merged-*

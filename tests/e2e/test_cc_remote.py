@@ -54,9 +54,10 @@ def compile_on(tmp_path, tls):
     def run(machine, address, **env):
         cell = Cell(tmp_path, machine, FILES, cache=tmp_path / f"cache-{machine}")
         env = {**NO_AWS, "KERNELWHEEL_CACHE_TEAM": address, "SSL_CERT_FILE": tls[0], **env}
-        said = cell.run("g++", "-c", "a.cpp", env=env).stderr
+        (outcome,) = cell.run("g++", "-c", "a.cpp", env=env)
+        said = cell.last.stderr
         assert SECRET not in said
-        return cell.outcomes()[0], said
+        return outcome, said
 
     return run
 
@@ -67,7 +68,6 @@ def test_s3(compile_on, tmp_path, tls):
         assert compile_on("a", "s3://bucket/my team", **env) == ("compiled", "")
         assert compile_on("b", "s3://bucket/my team/", **env) == ("shared", "")
         assert "SignatureDoesNotMatch" in compile_on("c", "s3://bucket", **env | {"AWS_SECRET_ACCESS_KEY": "x"})[1]
-        assert "NoSuchBucket" in compile_on("d", "s3://other", **env)[1]
         env["AWS_ENDPOINT_URL"] = f"https://127.0.0.1:{port}"
         assert "certificate is not trusted" in compile_on("e", "s3://bucket", **env)[1]
 

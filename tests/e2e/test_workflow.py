@@ -9,13 +9,12 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 import yaml
 from dev_cache import conda_prefix
 from release_lab import evaluate, run_installer
-from tiny_project import KERNEL, make_project, make_venv
+from tiny_project import CPU, KERNEL, make_project, make_venv
 
 SKIPPED = "runner.environment == 'github-hosted'"
 
@@ -98,7 +97,7 @@ def test_it_passes_actionlint_and_replaces_no_other(workflow, kernelwheel, proje
 
 
 def test_it_ends_in_one_wheel_that_installs(workflow, project, own_wheel, tmp_path):
-    variables = {"KERNELWHEEL_WHEELS": Path(own_wheel).parent, "KERNELWHEEL_SPREAD": 2}
+    variables = {"KERNELWHEEL_SOURCE": own_wheel.replace(CPU, "{cpu}"), "KERNELWHEEL_SPREAD": 2}
     player = Player(tmp_path / "runners", project, variables | {"KERNELWHEEL_PROVIDE": "auto"})
     player.play(yaml.safe_load(workflow.read_text()))
 

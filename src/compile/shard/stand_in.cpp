@@ -35,6 +35,12 @@ bool names_python_or_packages(const Request& request) {
          });
 }
 
+std::string path_in_source(const Request& request) {
+  const fs::path source = absolute_path(request.cwd / request.source());
+  return (fs::weakly_canonical(source.parent_path()) / source.filename())
+      .lexically_relative(fs::weakly_canonical(request.settings.cell->source));
+}
+
 bool may_define_main(const std::string& text) {
   for (auto at = text.find("main"); at != text.npos; at = text.find("main", at + 1)) {
     const bool begins = at == 0 || std::isspace(static_cast<unsigned char>(text[at - 1])) != 0;
@@ -75,20 +81,17 @@ std::string empty_object(std::uint16_t machine) {
 
 bool claim_for_shard(const CompileShare& share, Request& request) {
   const Invocation& invocation = request.invocation;
-  if (!invocation.refusal.empty() && invocation.sources.size() != 1) return true;
+  if (invocation.sources.size() != 1) return true;
   if (!is_one_of(invocation.phase, "-c --compile -dc --device-c") || invocation.output.empty() ||
       !is_for_library(invocation))
     return true;
   if (!has_device_code(request) && !(share.leaves_host_files && names_python_or_packages(request)))
     return true;
 
-  const fs::path root = fs::weakly_canonical(request.settings.cell->source);
-  const fs::path source = absolute_path(request.cwd / request.source());
-  const std::string path =
-      (fs::weakly_canonical(source.parent_path()) / source.filename()).lexically_relative(root);
+  const std::string path = path_in_source(request);
   // A check writes its file on the spot, and wants no list of its headers.
   if (!share.files.contains(path) && !invocation.depfile.wanted) return true;
-  if (may_define_main(try_read_file(source).value_or("main("))) return true;
+  if (may_define_main(try_read_file(request.source()).value_or("main("))) return true;
   // No shard could store it.
   if (!invocation.refusal.empty()) return false;
 
@@ -110,6 +113,11 @@ void write_stand_in(const CompileShare& share, const Request& request) {
   if (depfile.wanted)
     write_file(absolute_path(depfile.file), format_depfile(depfile, {request.source()}));
   write_file(absolute_path(request.invocation.output), empty_object(share.machine));
+}
+
+void note_failure(const CompileShare& share, const Request& request) {
+  if (share.files.contains(path_in_source(request)))
+    note_event(request.settings.cell->launcher, ShardEvent::compile_failed);
 }
 
 bool links_library(const Request& request, const std::vector<std::string>& command) {

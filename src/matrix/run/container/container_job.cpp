@@ -96,8 +96,10 @@ class ContainerJob {
       if (!is_file(run_.order.source.origin) && fs::exists(original))
         mounts.push_back({original, original});
     }
-    const fs::path record = real(settings.toolchains.from_record);
-    if (fs::exists(record)) mounts.push_back({record, record});
+    for (const fs::path& given :
+         {settings.toolchains.from_record, settings.cluster.compile_times}) {
+      if (fs::exists(given)) mounts.push_back({real(given), real(given)});
+    }
 
     if (cell_.shared) {
       const fs::path folder = real(settings.out) / cell_.shared->cell;
@@ -156,6 +158,7 @@ class ContainerJob {
     set("overlay", cell_.settings.overlay.folder);
     set("build-dir", cell_.settings.toolchains.build_dir);
     set("from-record", cell_.settings.toolchains.from_record);
+    set("compile-times", cell_.settings.cluster.compile_times);
     values.push_back({.text = "none", .key = "container"});
 
     Order order = run_.order;

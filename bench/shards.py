@@ -1,0 +1,88 @@
+"""Times compile shards, each with a cache and two cores of its own, beside one such worker.
+
+It builds in the environment of this Python, so it needs no network.
+"""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+CORES = 2
+
+
+def clocks() -> tuple[float, float]:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.monotonic(), usage.ru_utime + usage.ru_stime
+
+
+def since(start: tuple[float, float]) -> tuple[float, float]:
+    wall, cpu = clocks()
+    return wall - start[0], cpu - start[1]
+
+
+class Workers:
+    def __init__(self, options: argparse.Namespace, flags: list[str], work: Path) -> None:
+        self.options, self.flags, self.work = options, flags, work
+
+    def run(self, name: str, place: int, *words: str | Path) -> Any:
+        cores = sorted(os.sched_getaffinity(0))[CORES * place : CORES * (place + 1)]
+        command = ["taskset", "-c", ",".join(map(str, cores)), self.options.binary, *words]
+        command += ["--cache-dir", self.work / name, "--json"]
+        result = subprocess.run(command, capture_output=True, text=True)
+        if result.returncode != 0:
+            raise SystemExit(result.stderr)
+        return json.loads(result.stdout)
+
+    def build(self, name: str, place: int, *flags: str) -> Any:
+        words = [self.options.project, "--env", sys.executable, *self.flags, *flags]
+        return self.run(name, place, "build", *words, "--out", self.work / f"out-{name}")["cells"][0]
+
+    def shard(self, name: str, place: int, *flags: str) -> float:
+        start, own = time.monotonic(), f"{name}-{place}"
+        self.build(own, place, f"--compile-shard={place + 1}/{self.options.workers}", *flags)
+        self.run(own, place, "cache", "export", self.work / f"{own}.zip")
+        return time.monotonic() - start
+
+    def spread(self, name: str, *flags: str) -> Any:
+        with ThreadPoolExecutor(self.options.workers) as pool:
+            times = pool.map(lambda at: self.shard(name, at, *flags), range(self.options.workers))
+            print(f"  the shards: {[round(seconds) for seconds in times]} s", flush=True)
+        self.run(name, 0, "cache", "import", *self.work.glob(f"{name}-*.zip"))
+        return self.build(name, 0)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to `build`.")
+    parser.add_argument("project", type=Path)
+    parser.add_argument("--binary", default="build/release/kernelwheel")
+    parser.add_argument("--workers", type=int, default=len(os.sched_getaffinity(0)) // CORES)
+    options, flags = parser.parse_known_args()
+    with tempfile.TemporaryDirectory() as folder:
+        workers = Workers(options, flags, Path(folder))
+        start = clocks()
+        lone = workers.build("lone", 0)
+        alone = since(start)
+        print(f"One worker: {alone[0]:.0f} s, {alone[1]:.0f} s of CPU, {lone['compiles']}", flush=True)
+        for name, more in [("untimed", []), ("timed", [f"--compile-times={folder}/out-lone"])]:
+            start = clocks()
+            last = workers.spread(name, *more)
+            wall, cpu = since(start)
+            wheel = Path(last["wheel"])
+            units = json.loads(wheel.with_name("build-record.json").read_text())["compiles"]
+            steps = [step["name"] for unit in units for step in unit["steps"]]
+            device = sum(step.startswith(("cicc", "ptxas")) for step in steps)
+            same = wheel.read_bytes() == Path(lone["wheel"]).read_bytes()
+            print(f"{options.workers} workers, {name}: {alone[0] / wall:.2f}x, with {cpu / alone[1]:.2f}x the CPU time")
+            print(f"  the last build: {last['seconds']:.0f} s, {device} device steps, same bytes: {same}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

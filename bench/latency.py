@@ -1,4 +1,4 @@
-"""Times a build of 400 files from a warm S3 cache that answers after 50 ms, beside a local cache."""
+"""Times a build of 400 files from an S3 cache that answers after 50 ms, beside a local cache."""
 
 import http.server
 import os
@@ -67,7 +67,10 @@ def build(work: Path, cache: str, **variables: str) -> float:
 def main() -> None:
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Bucket)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    s3 = {"KERNELWHEEL_CACHE_TEAM": "s3://bucket", "AWS_ENDPOINT_URL_S3": f"http://127.0.0.1:{server.server_port}"}
+    s3 = {
+        "KERNELWHEEL_CACHE_TEAM": "s3://bucket",
+        "AWS_ENDPOINT_URL_S3": f"http://127.0.0.1:{server.server_port}",
+    }
     s3 |= {"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "none", "AWS_SESSION_TOKEN": ""}
     files = {f"csrc/f{n}.c": f"int f{n}(void) {{ return {n}; }}" for n in range(FILES)}
     files |= {"pyproject.toml": PROJECT, "csrc/module.c": MODULE, "many/__init__.py": ""}

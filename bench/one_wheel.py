@@ -35,7 +35,12 @@ def measured(*command: str | Path) -> tuple[float, int]:
 
 def import_time(wheel: Path, environment: Path, module: str) -> float:
     run("uv", "pip", "install", "--python", environment, "--no-deps", "--reinstall", wheel)
-    command: list[str | Path] = [environment / "bin/python", "-Wignore", "-c", IMPORT.format(module)]
+    command: list[str | Path] = [
+        environment / "bin/python",
+        "-Wignore",
+        "-c",
+        IMPORT.format(module),
+    ]
     return 1000 * statistics.median(float(subprocess.check_output(command)) for _ in range(5))
 
 

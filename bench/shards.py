@@ -43,7 +43,9 @@ class Workers:
 
     def build(self, name: str, place: int, *flags: str) -> Any:
         words = [self.options.project, "--env", sys.executable, *self.flags, *flags]
-        return self.run(name, place, "build", *words, "--out", self.work / f"out-{name}")["cells"][0]
+        return self.run(name, place, "build", *words, "--out", self.work / f"out-{name}")["cells"][
+            0
+        ]
 
     def shard(self, name: str, place: int, *flags: str) -> float:
         start, own = time.monotonic(), f"{name}-{place}"
@@ -70,7 +72,9 @@ def main() -> None:
         start = clocks()
         lone = workers.build("lone", 0)
         alone = since(start)
-        print(f"One worker: {alone[0]:.0f} s, {alone[1]:.0f} s of CPU, {lone['compiles']}", flush=True)
+        print(
+            f"One worker: {alone[0]:.0f} s, {alone[1]:.0f} s of CPU, {lone['compiles']}", flush=True
+        )
         for name, more in [("untimed", []), ("timed", [f"--compile-times={folder}/out-lone"])]:
             start = clocks()
             last = workers.spread(name, *more)
@@ -80,8 +84,9 @@ def main() -> None:
             steps = [step["name"] for unit in units for step in unit["steps"]]
             device = sum(step.startswith(("cicc", "ptxas")) for step in steps)
             same = wheel.read_bytes() == Path(lone["wheel"]).read_bytes()
-            print(f"{options.workers} workers, {name}: {alone[0] / wall:.2f}x, with {cpu / alone[1]:.2f}x the CPU time")
-            print(f"  the last build: {last['seconds']:.0f} s, {device} device steps, same bytes: {same}", flush=True)
+            print(f"{name}: {alone[0] / wall:.2f}x, with {cpu / alone[1]:.2f}x the CPU time")
+            print(f"  the last build: {last['seconds']:.0f} s, {device} device steps")
+            print(f"  the bytes of a lone build: {same}", flush=True)
 
 
 if __name__ == "__main__":

@@ -17,11 +17,13 @@ from causal_conv1d import causal_conv1d_fn, causal_conv1d_update
 from causal_conv1d.causal_conv1d_interface import causal_conv1d_ref
 for kind in (torch.float32, torch.float16, torch.bfloat16):
     for width in (2, 3, 4):
-        x, weight = (torch.randn(size, device="cuda", dtype=kind) for size in [(2, 64, 512), (64, width)])
+        like = {"device": "cuda", "dtype": kind}
+        x, weight = torch.randn(2, 64, 512, **like), torch.randn(64, width, **like)
         out = causal_conv1d_fn(x.requires_grad_(), weight, activation="silu")
-        torch.testing.assert_close(out, causal_conv1d_ref(x, weight, activation="silu"), atol=5e-2, rtol=5e-2)
-        state = torch.zeros(2, 64, width, device="cuda", dtype=kind)
-        results += [out, *torch.autograd.grad(out.sum(), x), causal_conv1d_update(x[..., 0].detach(), state, weight)]
+        reference = causal_conv1d_ref(x, weight, activation="silu")
+        torch.testing.assert_close(out, reference, atol=5e-2, rtol=5e-2)
+        step = causal_conv1d_update(x[..., 0].detach(), torch.zeros(2, 64, width, **like), weight)
+        results += [out, step, *torch.autograd.grad(out.sum(), x)]
 """,
     "torchsort": """
 import torchsort

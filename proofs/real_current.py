@@ -152,11 +152,16 @@ def rocm() -> None:
         said = engine("run", *RUN, "localhost/current:test", "hipconfig", "--version")
         mounts = [mount for version in ("3.12", "3.13") for mount in python_mounts(version)]
         flags += [f"--container-mounts={mount}" for mount in mounts]
-        flags += [f"--toolkit=rocm-{'.'.join(said.split('.')[:2])}", f"--gpu-arch={','.join(ARCHS)}"]
+        flags += [
+            f"--toolkit=rocm-{'.'.join(said.split('.')[:2])}",
+            f"--gpu-arch={','.join(ARCHS)}",
+        ]
         for name, files in [("hip", HIP_PROJECT), ("hip-cmake", CMAKE_PROJECT)]:
             cells = build(name, files, *flags, "--python=3.12,3.13,3.14", **engine.variables)
             units = [unit for cell in cells for unit in record_of(cell)["compiles"]]
-            outcomes = sorted(unit["outcome"] for unit in units if "fill" in Path(unit["source"]).name)
+            outcomes = sorted(
+                unit["outcome"] for unit in units if "fill" in Path(unit["source"]).name
+            )
             require(outcomes == ["compiled", "shared", "shared"], "its kernel is compiled once")
             report = subprocess.check_output([BINARY, "check", "--json", cells[0]["wheel"]])
             (library,) = json.loads(report)["wheels"][0]["libraries"]

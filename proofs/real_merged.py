@@ -37,7 +37,11 @@ def prove(cells: Path, module: str, work: Path) -> None:
         run(*(uv if name == "uv" else [python, "-m", "pip", "install", "-q"]), module, url)
         for torch in TORCHES:
             run(*uv, f"torch=={torch}")
-            run(python, "-Ic", f"import torch, {module}; print('{name}:', torch.__version__, {module})")
+            run(
+                python,
+                "-Ic",
+                f"import torch, {module}; print('{name}:', torch.__version__, {module})",
+            )
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Builds generated programs for three versions of a library, and holds each against a plain compile.
+"""Builds generated programs for three versions of a library, and compares plain compiles.
 
 A program is right if it has the PTX that nvcc gives it alone, under that version.
 """
@@ -12,6 +12,7 @@ import sys
 import tempfile
 import zipfile
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -63,7 +64,7 @@ def make_environment(folder: Path, version: str) -> Path:
     return folder / "bin/python"
 
 
-def make_project(folder: Path, seeds: range) -> None:
+def make_project(folder: Path, seeds: Sequence[int]) -> None:
     (folder / "src").mkdir(parents=True)
     (folder / "build.py").write_text(BUILD)
     (folder / "pyproject.toml").write_text("[build-system]\nrequires = []\n")
@@ -78,7 +79,10 @@ def make_project(folder: Path, seeds: range) -> None:
 def meaning(ptx: bytes) -> list[bytes]:
     """Its words, without comments, line numbers and the names that nvcc makes up from the path."""
     ptx = re.sub(rb"//.*|\.(loc|file)\s.*", b"", ptx).partition(b".section")[0]
-    return re.sub(rb"\d+(_GLOBAL__N_|_INTERNAL)\w+?_cu_[0-9a-f]{8}(_\d+(?=\d\w_))?", b"", ptx).split()
+    # Each is a mangled name, which begins with its length.
+    for length, start in set(re.findall(rb"N(\d+)(_GLOBAL__N_|_INTERNAL)", ptx)):
+        ptx = re.sub(rb"%b%b\w{%d}" % (length, start, int(length) - len(start)), b"", ptx)
+    return ptx.split()
 
 
 def programs_in(wheel: str) -> dict[int, list[bytes]]:
@@ -87,7 +91,7 @@ def programs_in(wheel: str) -> dict[int, list[bytes]]:
     return {int(re.findall(rb"k_(\d+)", text)[0]): meaning(text) for text in texts}
 
 
-def compare(seeds: range, pythons: list[Path], work: Path) -> tuple[list[str], Counter[str]]:
+def compare(seeds: Sequence[int], pythons: list[Path], work: Path) -> tuple[list[str], Counter[str]]:
     """The differences, and how many compiles took another version's device code."""
     project = work / "project"
     make_project(project, seeds)
@@ -108,7 +112,9 @@ def compare(seeds: range, pythons: list[Path], work: Path) -> tuple[list[str], C
             if ours[seed] != meaning((plain / f"p{seed}.cu.ptx").read_bytes()):
                 differences.append(f"p{seed} in {cell['name']}")
         record = json.loads(Path(cell["wheel"]).with_name("build-record.json").read_text())
-        counts += Counter("taken" if "optimised under" in u["reason"] else "own" for u in record["compiles"])
+        counts += Counter(
+            "taken" if "optimised under" in u["reason"] else "own" for u in record["compiles"]
+        )
     return differences, counts
 
 

@@ -36,7 +36,11 @@ HINTS: list[tuple[str, list[str], str]] = [
         "swap(p, q)",
     ),
     ("typedef int* $ Pointer;", ["", "", "__restrict__"], "store<Pointer>(p, q)"),
-    ("DEVICE int small(int x) { $; return x / 4; }", ["", "__builtin_assume(x >= 0)", ""], "small(x)"),
+    (
+        "DEVICE int small(int x) { $; return x / 4; }",
+        ["", "__builtin_assume(x >= 0)", ""],
+        "small(x)",
+    ),
     ("$ static __device__ int far(int x) { return x ^ 3; }", ["", "__noinline__", ""], "far(x)"),
     (
         "$ static __device__ __noinline__ int next(int* p) { return ++*p; }",

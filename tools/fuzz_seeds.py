@@ -102,7 +102,11 @@ def records() -> list[bytes]:
         {"event": "result", "error": None, **result},
         {"event": "step", "cell": cell, "step": "build", "tally": "t"},
         {"event": "refusal", "error": ["a", "b", "c", 0]},
-        {"schema": 1, "kernel_libraries": ["k"], "cells": [{"python": "3.12", "torch": "2.11", "names": [cell], "binaries": {"a": "b"}}]},
+        {
+            "schema": 1,
+            "kernel_libraries": ["k"],
+            "cells": [{"python": "3.12", "torch": "2.11", "names": [cell], "binaries": {"a": "b"}}],
+        },
         {"components": [{"bom-ref": "liba.so"}]},
     ]
     return [json.dumps(value).encode() + b"\n" for value in values]

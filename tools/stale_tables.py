@@ -80,7 +80,10 @@ def stale_cuda() -> Iterator[str]:
     versions = map(Version, project("nvidia-cuda-nvcc")["versions"])
     for release in sorted({f"{each.major}.{each.minor}" for each in versions if each.major > 12}):
         row = rows.get(f"cuda-{release}", {})
-        folder, wanted = dev_cache() / f"nvcc-{release}", f"cuda-toolkit[nvcc,cudart,cccl]=={release}.*"
+        folder, wanted = (
+            dev_cache() / f"nvcc-{release}",
+            f"cuda-toolkit[nvcc,cudart,cccl]=={release}.*",
+        )
         install(wanted, folder, "uv", "pip", "install", "-q", "--target", folder, wanted)
         (root,) = folder.glob("nvidia/cu[0-9]*")
         nvcc = root / "bin/nvcc"
@@ -92,7 +95,9 @@ def stale_cuda() -> Iterator[str]:
         clang = int(re.findall(r"__clang_major__ >= (\d+)\)", limits)[-1]) - 1
         if (gcc, clang) != (row.get("gcc"), row.get("clang")):
             yield f"CUDA {release} takes GCC {gcc} and clang {clang}"
-        empty = subprocess.check_output([nvcc, "-x", "cu", "-ptx", "/dev/null", "-o", "-"], text=True)
+        empty = subprocess.check_output(
+            [nvcc, "-x", "cu", "-ptx", "/dev/null", "-o", "-"], text=True
+        )
         if (written := re.findall(r"\.version (\S+)", empty)[0]) != ptx.get(release):
             yield f"gpus.toml: CUDA {release} writes PTX {written}"
 
@@ -121,7 +126,8 @@ def stale_torch_release(version: str, row: Row, files: list[Row]) -> Iterator[st
         if label in row["toolkits"].split() and limit >= int(end):
             yield f"torch {version} takes GCC {int(end) - 1} with CUDA {release}"
 
-    # torch names a library by its package, or as an extra of cuda-toolkit. cuSPARSE brings nvJitLink.
+    # torch names a library by its package, or as an extra of cuda-toolkit.
+    # cuSPARSE brings nvJitLink.
     needs = " ".join(re.findall(r"^Requires-Dist: ((?:nvidia|cuda).*)", metadata, re.M))
     words = {*re.split(r"\W+", needs.replace("cudart", "runtime")), "nvjitlink"}
     for provider in table("providers")["provider"]:
@@ -158,9 +164,15 @@ def stale_builds(index: str) -> Iterator[str]:
 
 def stale_images(registry: str) -> Iterator[str]:
     images = table("images")
-    rows = [r for r in table("torch")["release"] if r["versions"].split()[0] in SpecifierSet(f">={images['since']}")]
+    rows = [
+        r
+        for r in table("torch")["release"]
+        if r["versions"].split()[0] in SpecifierSet(f">={images['since']}")
+    ]
     for label in sorted({label for row in rows for label in row["toolkits"].split()} - {"cpu"}):
-        vendor, tag = ("rocm", label[4:]) if "rocm" in label else ("cuda", f"{label[2:4]}.{label[4:]}")
+        vendor, tag = (
+            ("rocm", label[4:]) if "rocm" in label else ("cuda", f"{label[2:4]}.{label[4:]}")
+        )
         image = images[vendor]["x86_64"].format(tag=tag).removeprefix("docker.io/")
         try:
             fetch(f"{registry}/{image.replace(':', '/tags/')}")

@@ -87,6 +87,12 @@ int run_command_line(const std::vector<Command>& commands, std::vector<std::stri
   CLI::App app(root.help, root.name);
   app.set_version_flag("-V,--version", format("kernelwheel {}", own_version()));
   declare(app, root);
+  // CLI11 would take the next word for the value of `--name=`.
+  for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
+    if (!word->starts_with("--") || word->find('=') != word->size() - 1) continue;
+    word->pop_back();
+    word = words.emplace(word + 1);
+  }
   std::ranges::reverse(words);  // CLI11 takes them from the back.
   try {
     app.parse(words);

@@ -17,7 +17,8 @@ flags += ["-I" + torch.__path__[0] + "/include/TH"] * (torch.__version__ < "2.12
 standard = "-std=c++17" if torch.__version__ < "2.12" else "-std=c++20"
 for source in glob.glob("lib/*.c*"):
     nvcc = ["nvcc", standard, "-lineinfo", "-arch=sm_90", "-Xcompiler"]
-    run(*(nvcc if source.endswith(".cu") else ["c++"]), "-fPIC", *flags, "-c", source, "-o", source + ".o")
+    compiler = nvcc if source.endswith(".cu") else ["c++"]
+    run(*compiler, "-fPIC", *flags, "-c", source, "-o", source + ".o")
     libraries.append(source + ".o")
 libraries += ["-L" + os.environ["CUDA_HOME"] + "/lib64", "-lcudart_static"]
 """
@@ -53,7 +54,7 @@ def kernel(use, size=1):
 
 
 def test_generated_programs_have_the_code_of_a_plain_compile(pythons, tmp_path):
-    differences, counts = compare(range(8), pythons, tmp_path)
+    differences, counts = compare([*range(7), 16], pythons, tmp_path)
     assert differences == []
     assert counts["taken"] > 0
     assert counts["own"] > 8
@@ -97,7 +98,9 @@ def test_a_group_can_hold_all_torch_versions(kernelwheel, project):
 
     def groups(*flags):
         plan = kernelwheel("plan", project, "--format=github", *flags).stdout
-        return [(job["group"].rsplit("-", 1)[0], job["torch"]) for job in json.loads(plan)["include"]]
+        return [
+            (job["group"].rsplit("-", 1)[0], job["torch"]) for job in json.loads(plan)["include"]
+        ]
 
     assert groups() == [(f"torch{version}-cu130", version) for version in VERSIONS]
     assert groups("--group-by=toolkit") == [("cu130", " ".join(VERSIONS))]

@@ -1,4 +1,4 @@
-"""ROCm in its newer forms. The compiler is Debian's; AMD's packages and amdclang++ are stand-ins."""
+"""ROCm in its newer forms. hipcc is Debian's; AMD's packages and amdclang++ are stand-ins."""
 
 import json
 import os

@@ -14,14 +14,34 @@ from dev_cache import conda_prefix
 SECRET = "v3ry/s3cret+value"
 FILES = {"a.cpp": "int value() { return 1; }\n"}
 # Nothing of the machine's own may lead a test elsewhere.
-NO_AWS = {f"AWS_{name}": "" for name in ["ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN", "ENDPOINT_URL_S3", "CA_BUNDLE"]}
+NO_AWS = {
+    f"AWS_{name}": ""
+    for name in [
+        "ACCESS_KEY_ID",
+        "SECRET_ACCESS_KEY",
+        "SESSION_TOKEN",
+        "ENDPOINT_URL_S3",
+        "CA_BUNDLE",
+    ]
+}
 
 
 @pytest.fixture(scope="module")
 def tls(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tls")
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    run([*request.split(), "-addext", "subjectAltName=DNS:localhost", "-keyout", "key", "-out", "cert"], folder)
+    run(
+        [
+            *request.split(),
+            "-addext",
+            "subjectAltName=DNS:localhost",
+            "-keyout",
+            "key",
+            "-out",
+            "cert",
+        ],
+        folder,
+    )
     return folder / "cert", folder / "key"
 
 
@@ -46,7 +66,19 @@ def started(*command):
 def rclone(kind, folder, tls, *flags):
     (folder / "bucket").mkdir(parents=True)
     program = conda_prefix("rclone", ["rclone"]) / "bin/rclone"
-    return started(program, "serve", kind, folder, "--config=", "--addr=127.0.0.1:PORT", "--cert", tls[0], "--key", tls[1], *flags)
+    return started(
+        program,
+        "serve",
+        kind,
+        folder,
+        "--config=",
+        "--addr=127.0.0.1:PORT",
+        "--cert",
+        tls[0],
+        "--key",
+        tls[1],
+        *flags,
+    )
 
 
 @pytest.fixture
@@ -64,27 +96,46 @@ def compile_on(tmp_path, tls):
 
 def test_s3(compile_on, tmp_path, tls):
     with rclone("s3", tmp_path / "s3", tls, f"--auth-key=KEY,{SECRET}") as port:
-        env = {"AWS_ENDPOINT_URL": f"https://localhost:{port}/", "AWS_ACCESS_KEY_ID": "KEY", "AWS_SECRET_ACCESS_KEY": SECRET}
+        env = {
+            "AWS_ENDPOINT_URL": f"https://localhost:{port}/",
+            "AWS_ACCESS_KEY_ID": "KEY",
+            "AWS_SECRET_ACCESS_KEY": SECRET,
+        }
         assert compile_on("a", "s3://bucket/my team", **env) == ("compiled", "")
         assert compile_on("b", "s3://bucket/my team/", **env) == ("shared", "")
-        assert "SignatureDoesNotMatch" in compile_on("c", "s3://bucket", **env | {"AWS_SECRET_ACCESS_KEY": "x"})[1]
+        assert (
+            "SignatureDoesNotMatch"
+            in compile_on("c", "s3://bucket", **env | {"AWS_SECRET_ACCESS_KEY": "x"})[1]
+        )
         env["AWS_ENDPOINT_URL"] = f"https://127.0.0.1:{port}"
         assert "certificate is not trusted" in compile_on("e", "s3://bucket", **env)[1]
 
 
 def test_webdav_with_a_password(compile_on, tmp_path, tls):
     with rclone("webdav", tmp_path / "dav", tls, "--user=me", f"--pass={SECRET}") as port:
-        address, env = f"https://me:x@localhost:{port}/bucket", {"KERNELWHEEL_CACHE_TEAM_PASSWORD": SECRET}
-        assert [compile_on(name, address, **env) for name in "ab"] == [("compiled", ""), ("shared", "")]
+        address, env = (
+            f"https://me:x@localhost:{port}/bucket",
+            {"KERNELWHEEL_CACHE_TEAM_PASSWORD": SECRET},
+        )
+        assert [compile_on(name, address, **env) for name in "ab"] == [
+            ("compiled", ""),
+            ("shared", ""),
+        ]
         assert "it answers 401" in compile_on("c", address)[1]
 
 
 def test_redis_with_tls(compile_on, tls):
-    flags = f"--bind 127.0.0.1 --port 0 --tls-port PORT --tls-auth-clients no --tls-cert-file {tls[0]} --tls-key-file {tls[1]}"
+    flags = "--bind 127.0.0.1 --port 0 --tls-port PORT --tls-auth-clients no"
+    flags += f" --tls-cert-file {tls[0]} --tls-key-file {tls[1]}"
     with started("redis-server", *flags.split(), "--save", "", "--requirepass", SECRET) as port:
         env = {"KERNELWHEEL_CACHE_TEAM_PASSWORD": SECRET}
-        assert [compile_on(name, f"rediss://localhost:{port}", **env) for name in "ab"] == [("compiled", ""), ("shared", "")]
-        assert "certificate is not trusted" in compile_on("c", f"rediss://127.0.0.1:{port}", **env)[1]
+        assert [compile_on(name, f"rediss://localhost:{port}", **env) for name in "ab"] == [
+            ("compiled", ""),
+            ("shared", ""),
+        ]
+        assert (
+            "certificate is not trusted" in compile_on("c", f"rediss://127.0.0.1:{port}", **env)[1]
+        )
 
 
 @pytest.fixture
@@ -103,7 +154,13 @@ def server(tls):
             self.wfile.write(body)
 
         def do_GET(self):
-            self.answer(*((200, stored[self.path]) if self.path in stored else (403, b"<Code>AccessDenied</Code>")))
+            self.answer(
+                *(
+                    (200, stored[self.path])
+                    if self.path in stored
+                    else (403, b"<Code>AccessDenied</Code>")
+                )
+            )
 
         def do_PUT(self):
             stored[self.path] = self.rfile.read(int(self.headers["Content-Length"]))
@@ -123,7 +180,10 @@ def test_a_token_writes_and_a_pull_request_only_reads(compile_on, server):
     url, seen = server
     assert compile_on("a", "s3://bucket", AWS_ENDPOINT_URL=url) == ("compiled", "")
     assert set(seen) == {("GET", None)}
-    assert compile_on("b", f"{url}/bucket", KERNELWHEEL_CACHE_TEAM_TOKEN=f"{SECRET}\n") == ("compiled", "")
+    assert compile_on("b", f"{url}/bucket", KERNELWHEEL_CACHE_TEAM_TOKEN=f"{SECRET}\n") == (
+        "compiled",
+        "",
+    )
     assert ("PUT", f"Bearer {SECRET}") in seen
     assert compile_on("c", "s3://bucket", AWS_ENDPOINT_URL=url) == ("shared", "")
 

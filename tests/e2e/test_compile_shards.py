@@ -1,4 +1,4 @@
-"""`build --compile-shard`, `cache export` and `import`, and `--time-limit`. Each machine has its own cache."""
+"""Compile shards, exported caches and time limits. Each machine has a cache of its own."""
 
 import json
 import subprocess
@@ -14,18 +14,32 @@ CUDA = "toolkit = 'cu130'\ngpu-arch = '9.0'"
 
 
 def kernels(count):
-    return {f"csrc/k{n}.cu": KERNEL.replace("fill", f"fill{n}").replace("launch", f"launch{n}") for n in range(count)}
+    return {
+        f"csrc/k{n}.cu": KERNEL.replace("fill", f"fill{n}").replace("launch", f"launch{n}")
+        for n in range(count)
+    }
 
 
 def device_steps(record):
-    steps = [(Path(unit["source"]).name, step["name"]) for unit in record["compiles"] for step in unit["steps"]]
+    steps = [
+        (Path(unit["source"]).name, step["name"])
+        for unit in record["compiles"]
+        for step in unit["steps"]
+    ]
     return sorted(f"{source} {name[6:]}" for source, name in steps if name.startswith("ptxas"))
 
 
 @pytest.fixture
 def on(build, tmp_path):
     def run(machine, *flags, **options):
-        return build("--cache-dir", tmp_path / machine, "--out", tmp_path / f"out-{machine}", *flags, **options)
+        return build(
+            "--cache-dir",
+            tmp_path / machine,
+            "--out",
+            tmp_path / f"out-{machine}",
+            *flags,
+            **options,
+        )
 
     return run
 
@@ -48,7 +62,10 @@ def shard(on, kernelwheel, tmp_path):
 
 def test_the_last_build_is_all_hits_and_has_a_lone_builds_bytes(on, shard, project):
     make_project(project, CUDA, 'libraries += ["-Wl,--require-defined=answer"]', files=kernels(4))
-    assert [shard(1, 2), shard(2, 2)] == [["k0.cu sm_90", "k2.cu sm_90"], ["k1.cu sm_90", "k3.cu sm_90"]]
+    assert [shard(1, 2), shard(2, 2)] == [
+        ["k0.cu sm_90", "k2.cu sm_90"],
+        ["k1.cu sm_90", "k3.cu sm_90"],
+    ]
     (last,), (lone,) = cells_of(on("last")), cells_of(on("lone"))
     assert last["compiles"] == {"compiled": 0, "shared": 6, "uncached": 0}
     assert Path(last["wheel"]).read_bytes() == Path(lone["wheel"]).read_bytes()
@@ -70,7 +87,10 @@ def test_earlier_times_balance_the_shards(on, shard, project, tmp_path):
             step["seconds"] = 100 if unit["source"].endswith("k2.cu") else 1
     write(tmp_path, {"times/build-record.json": json.dumps(record)})
     times = ["--compile-times", tmp_path / "times"]
-    assert [shard(1, 2, *times), shard(2, 2, *times)] == [["k2.cu sm_90"], ["k0.cu sm_90", "k1.cu sm_90"]]
+    assert [shard(1, 2, *times), shard(2, 2, *times)] == [
+        ["k2.cu sm_90"],
+        ["k0.cu sm_90", "k1.cu sm_90"],
+    ]
     assert "not there" in on("x", "--compile-shard=1/2", "--compile-times=none", status=1).stderr
 
 
@@ -89,7 +109,9 @@ pathlib.Path("csrc/made.h").write_bytes(subprocess.check_output("./generate"))
 def test_checks_and_generators_still_work(on, shard, project):
     files = {name: '#include "made.h"\n' + text for name, text in kernels(2).items()}
     files |= {f"tool/{name}.c": f"int {name}(void) {{ return 1; }}" for name in "ab"}
-    files["tool/tool.c"] = '#include <stdio.h>\nint a(), b();\nint main() { printf("// %d", a() + b()); }'
+    files["tool/tool.c"] = (
+        '#include <stdio.h>\nint a(), b();\nint main() { printf("// %d", a() + b()); }'
+    )
     make_project(project, CUDA, GENERATE, files=files)
     assert [shard(1, 2), shard(2, 2)] == [["k0.cu sm_90"], ["k1.cu sm_90"]]
     assert device_steps(record_of(cells_of(on("last"))[0])) == []
@@ -111,9 +133,13 @@ def test_a_shard_fails_for_a_file_of_its_own(on, project):
     assert "that is off" in on("c", "--compile-shard=1/2", "--no-cache", status=2).stderr
 
 
-def test_export_holds_a_runs_entries_and_a_damaged_file_is_refused(on, kernelwheel, project, tmp_path):
+def test_export_holds_a_runs_entries_and_a_damaged_file_is_refused(
+    on, kernelwheel, project, tmp_path
+):
     def export(name, *flags):
-        return json.loads(kernelwheel("cache", "export", name, "--cache-dir=a", "--json", *flags).stdout)["entries"]
+        return json.loads(
+            kernelwheel("cache", "export", name, "--cache-dir=a", "--json", *flags).stdout
+        )["entries"]
 
     make_project(project)
     on("a")
@@ -123,13 +149,26 @@ def test_export_holds_a_runs_entries_and_a_damaged_file_is_refused(on, kernelwhe
     assert 0 < export("run.zip") < export("all.zip", "--all")
 
     whole = (tmp_path / "run.zip").read_bytes()
-    with zipfile.ZipFile(tmp_path / "run.zip") as sound, zipfile.ZipFile(tmp_path / "swapped.zip", "w") as swapped:
+    with (
+        zipfile.ZipFile(tmp_path / "run.zip") as sound,
+        zipfile.ZipFile(tmp_path / "swapped.zip", "w") as swapped,
+    ):
         names = sound.namelist()
         for name, other in zip(names, [names[1], names[0], *names[2:]], strict=True):
             swapped.writestr(name, sound.read(other))
-    for damaged in [whole[:-9], whole[:150] + bytes([whole[150] ^ 1]) + whole[151:], (tmp_path / "swapped.zip").read_bytes(), b""]:
+    for damaged in [
+        whole[:-9],
+        whole[:150] + bytes([whole[150] ^ 1]) + whole[151:],
+        (tmp_path / "swapped.zip").read_bytes(),
+        b"",
+    ]:
         (tmp_path / "bad.zip").write_bytes(damaged)
-        assert "bad.zip cannot be imported" in kernelwheel("cache", "import", "first.zip", "bad.zip", "--cache-dir=b", status=1).stderr
+        assert (
+            "bad.zip cannot be imported"
+            in kernelwheel(
+                "cache", "import", "first.zip", "bad.zip", "--cache-dir=b", status=1
+            ).stderr
+        )
         assert not (tmp_path / "b/compile/entries").exists()
 
     kernelwheel("cache", "import", "run.zip", "first.zip", "--cache-dir=b")

@@ -43,7 +43,9 @@ def test_each_cell_loads_its_own_library_and_the_same_kernels(merge_lab, merge, 
         assert merge_lab.say(merged, *cell) == merge_lab.say(wheel, *cell)
         assert merge_lab.say(merged, *cell).startswith(f"({cell[0][2:]}, {cell[1][2:4]}, ")
     assert merged.stat().st_size < 1.25 * wheels[0].stat().st_size
-    assert sum(map(len, members(merged).values())) < 1.5 * sum(map(len, members(wheels[0]).values()))
+    assert sum(map(len, members(merged).values())) < 1.5 * sum(
+        map(len, members(wheels[0]).values())
+    )
 
     site = unpacked(merged, tmp_path / "site")
     (kernels,) = site.glob("demo.kernels/*")
@@ -77,11 +79,11 @@ def test_tags_and_requirements_admit_exactly_what_is_inside(merge_lab, merge, tm
 
 WAYS = {
     "ctypes": "print(ctypes.c_int.in_dll(ctypes.CDLL(spec.origin), 'built_for').value)",
-    "global": "ctypes.CDLL(spec.origin, ctypes.RTLD_GLOBAL); print(ctypes.CDLL(None).torch_minor())",
+    "global": "ctypes.CDLL(spec.origin, os.RTLD_GLOBAL); print(ctypes.CDLL(None).torch_minor())",
     "spec": "print(importlib.util.module_from_spec(spec).who()[1])",
     "pickle": "import pickle, demo._C; print(pickle.loads(pickle.dumps(demo._C.who))()[1])",
 }
-FIND = "import ctypes, importlib.util; spec = importlib.util.find_spec('demo._C'); "
+FIND = "import ctypes, importlib.util, os; spec = importlib.util.find_spec('demo._C'); "
 
 
 @pytest.mark.parametrize("name", [None, "demo/_C.so"])
@@ -98,7 +100,9 @@ minor = ctypes.CDLL(path).torch_minor()"""
     merged, notes = merge(merge_lab.matrix(tmp_path, files={"demo/__init__.py": code}))
     assert "demo/_C.abi3.so serves every Python" in notes
     for python, torch in CELLS:
-        said = merge_lab.say(merged, python, torch, "from demo import _C, minor; print(minor, _C.who())")
+        said = merge_lab.say(
+            merged, python, torch, "from demo import _C, minor; print(minor, _C.who())"
+        )
         assert said.startswith(f"{torch[2:4]} ({python[2:]}, ")
 
 
@@ -113,7 +117,9 @@ def test_outside_the_set_one_plain_error(merge_lab, merge, tmp_path):
     assert by_path == said.replace("ImportError", "OSError")
     twice = "for _ in 1, 2:\n try: import demo._C\n except ImportError as error: print(error)"
     assert said.endswith(merge_lab.say(merged, "3.12", "2.13.0", twice))
-    assert "finds none" in merge_lab.say(merged, "3.12", "2.11.0", "import os; os.unlink('torch'); import demo._C")
+    assert "finds none" in merge_lab.say(
+        merged, "3.12", "2.11.0", "import os; os.unlink('torch'); import demo._C"
+    )
 
 
 def test_a_library_that_needs_one_that_differs_gets_the_same_cells(merge_lab, merge, tmp_path):
@@ -131,7 +137,9 @@ def test_a_library_that_needs_one_that_differs_gets_the_same_cells(merge_lab, me
     assert [merge_lab.say(merged, "3.12", torch, code) for torch in TORCHES[:2]] == ["11", "12"]
 
 
-def test_python_files_that_differ_are_chosen_and_data_is_refused(merge_lab, merge, kernelwheel, tmp_path):
+def test_python_files_that_differ_are_chosen_and_data_is_refused(
+    merge_lab, merge, kernelwheel, tmp_path
+):
     def wheels(name):
         return [
             merge_lab.wheel(tmp_path / "in", *cell, files={name: f"'Doc'\nCELL = {cell}".encode()})
@@ -164,9 +172,18 @@ def test_device_code_that_cannot_move_stays_with_a_note(merge_lab, merge, tmp_pa
     assert merge_lab.say(merged, *CELLS[2]) == merge_lab.say(wheels[0], *CELLS[2])
 
 
-@pytest.mark.parametrize("linker", ["-fuse-ld=mold", "-B/usr/lib/llvm-19/bin -fuse-ld=lld", "-Wl,-z,noseparate-code,-z,max-page-size=0x200000"])
+@pytest.mark.parametrize(
+    "linker",
+    [
+        "-fuse-ld=mold",
+        "-B/usr/lib/llvm-19/bin -fuse-ld=lld",
+        "-Wl,-z,noseparate-code,-z,max-page-size=0x200000",
+    ],
+)
 def test_other_linkers_layouts(merge_lab, merge, tmp_path, linker):
-    wheels = merge_lab.matrix(tmp_path, merge_lab.kernels("first"), *linker.split(), pythons=["3.12"])
+    wheels = merge_lab.matrix(
+        tmp_path, merge_lab.kernels("first"), *linker.split(), pythons=["3.12"]
+    )
     merged, notes = merge(wheels)
     assert notes == ""
     assert merge_lab.say(merged, *CELLS[3]) == merge_lab.say(wheels[1], *CELLS[3])
@@ -207,9 +224,13 @@ def test_aarch64_under_qemu(merge_lab, merge, tmp_path):
     run(gcc, "-xc", "-", "-o", tmp_path / "host", input=host)
     wheels = []
     for torch in TORCHES[:2]:
-        library = merge_lab.link("libk.so", source, *merge_lab.torch_flags(torch, gcc), compiler=gcc)
+        library = merge_lab.link(
+            "libk.so", source, *merge_lab.torch_flags(torch, gcc), compiler=gcc
+        )
         version = f"1.0+pt2{torch[2:4]}cu130"
-        wheels.append(pack_wheel(tmp_path, {"demo/libk.so": library}, "py3-none-linux_aarch64", version))
+        wheels.append(
+            pack_wheel(tmp_path, {"demo/libk.so": library}, "py3-none-linux_aarch64", version)
+        )
     merged, notes = merge(wheels)
     assert (notes, merged.name) == ("", "demo-1.0+cu130-py3-none-linux_aarch64.whl")
 
@@ -218,7 +239,9 @@ def test_aarch64_under_qemu(merge_lab, merge, tmp_path):
         for name, data in merge_lab.torch(torch, compiler=gcc).items():
             (site / name).parent.mkdir(exist_ok=True)
             (site / name).write_bytes(data)
-        return run("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", tmp_path / "host", site / "demo/libk.so")
+        return run(
+            "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", tmp_path / "host", site / "demo/libk.so"
+        )
 
     for wheel, torch in zip(wheels, TORCHES, strict=False):
         assert answer(merged, torch).stdout == answer(wheel, torch).stdout
@@ -233,7 +256,9 @@ def test_wheels_that_do_not_belong_together(merge_lab, kernelwheel, tmp_path):
 
     one = merge_lab.wheel(tmp_path, *CELLS[0])
     assert "CUDA 13.0" in refusal(one, merge_lab.wheel(tmp_path, *CELLS[1], label="cu129"))
-    assert "only one has triton" in refusal(one, merge_lab.wheel(tmp_path, *CELLS[1], needs=["triton"]))
+    assert "only one has triton" in refusal(
+        one, merge_lab.wheel(tmp_path, *CELLS[1], needs=["triton"])
+    )
     twin = merge_lab.wheel(tmp_path / "b", *CELLS[0], files={"demo/more.py": b""})
     assert "both are for Python 3.11 with torch 2.11" in refusal(one, twin)
     bare = pack_wheel(tmp_path, {"demo/_C.so": merge_lab.module(*CELLS[0])})
@@ -246,7 +271,9 @@ def test_check_show_and_test_understand_it(merge_lab, merge, kernelwheel, tmp_pa
     merged, _ = merge(wheels)
 
     def check(wheel, *flags):
-        return json.loads(kernelwheel("check", wheel, "--json", *flags, status=None).stdout)["wheels"][0]
+        return json.loads(kernelwheel("check", wheel, "--json", *flags, status=None).stdout)[
+            "wheels"
+        ][0]
 
     report = check(merged, "--gpu-arch=H100", "--env", merge_lab.environment(*CELLS[2]))
     assert report["ok"], report["findings"]

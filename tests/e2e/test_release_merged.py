@@ -68,7 +68,10 @@ def test_over_a_limit_it_says_what_would_fit_and_can_split(merge_lab, release, t
 def test_uv_chooses_a_variant_by_gpu(merge_lab, release, tmp_path, monkeypatch, driver, gpu, minor):
     inputs = [merge_lab.kernels("first", *gencode("sm_80", "sm_90"))]
     merge_lab.matrix(tmp_path / "in", *inputs, pythons=["3.12"])
-    assert errors(release("--wheel-variants", "--index=index", status=1))[0]["code"] == "variant-by-torch"
+    assert (
+        errors(release("--wheel-variants", "--index=index", status=1))[0]["code"]
+        == "variant-by-torch"
+    )
     release("--merge", "--split-gpus", "--wheel-variants", "--index=index")
     monkeypatch.setenv("NV_VARIANT_PROVIDER_FORCE_CUDA_DRIVER_VERSION", driver)
     monkeypatch.setenv("NV_VARIANT_PROVIDER_FORCE_SM_ARCH", gpu)
@@ -76,20 +79,27 @@ def test_uv_chooses_a_variant_by_gpu(merge_lab, release, tmp_path, monkeypatch, 
     with serve(tmp_path / "index") as (url, asked):
         install = f"uv pip install --preview-features wheel-variants --python {python}"
         run_installer(f"{install} demo --index {url}/variants/", torches)
-    assert [path for path in asked if path.endswith(".whl")][-1].endswith(f"-cu130.sm{8 + minor}x.whl")
+    assert [path for path in asked if path.endswith(".whl")][-1].endswith(
+        f"-cu130.sm{8 + minor}x.whl"
+    )
     assert who(python) == "(12, 12)"
 
 
 @pytest.mark.parametrize("installer", INSTALLERS)
 def test_one_index_for_a_toolkit_chooses_by_the_pin(merge_lab, release, tmp_path, installer):
     merge_lab.matrix(tmp_path / "in", pythons=["3.12"])
-    assert errors(release("--toolkit-index", "--index=index", status=1))[0]["code"] == "toolkit-index-unpinned"
+    assert (
+        errors(release("--toolkit-index", "--index=index", status=1))[0]["code"]
+        == "toolkit-index-unpinned"
+    )
     for torch in TORCHES[:2]:
         merge_lab.wheel(tmp_path / "in", "3.12", torch, needs=[f"torch=={torch[:4]}.*"])
     release("--toolkit-index", "--index=index")
     python, torches = make_venv(tmp_path / "env"), merge_lab.torch_index(tmp_path / "torches")
     with serve(tmp_path / "index") as (url, _):
-        run_installer(f"{installer.format(python)} demo torch==2.11.0 --extra-index-url {url}/cu130/", torches)
+        run_installer(
+            f"{installer.format(python)} demo torch==2.11.0 --extra-index-url {url}/cu130/", torches
+        )
     assert who(python) == "(12, 11)"
 
 

@@ -130,5 +130,7 @@ def test_the_index_remembers_its_url_and_prereleases_come_last(kernelwheel, sele
     wheel(tmp_path / "first", "1.0+cu130")
     kernelwheel("release", "first", "--index", "site", "--url", "https://example.org/whl/")
     wheel(tmp_path / "dist", "2.0rc1+cu130")
-    assert select().stdout.endswith(" demo==1.0+cu130 --index-strategy=unsafe-first-match --index https://example.org/whl/cu130/\n")
+    assert select().stdout.endswith(
+        " demo==1.0+cu130 --index-strategy=unsafe-first-match --index https://example.org/whl/cu130/\n"
+    )
     assert "it has demo" in select("--package", "other", status=1).stderr

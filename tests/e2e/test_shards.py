@@ -2,14 +2,8 @@
 
 import json
 import os
-import re
-import shutil
-import subprocess
-import textwrap
 
 import pytest
-from conftest import BINARY, ROOT
-from dev_cache import conda_prefix
 from tiny_project import CPU, cells_of, make_project
 
 MATRIX = """

@@ -33,7 +33,12 @@ def images(library, folder):
 
 @pytest.mark.parametrize(
     ("gpus", "kept"),
-    [("H100", ["sm_90"]), ("8.6", ["sm_80"]), ("B200", ["compute_90"]), ("9.0+PTX", ["sm_90", "compute_90"])],
+    [
+        ("H100", ["sm_90"]),
+        ("8.6", ["sm_80"]),
+        ("B200", ["compute_90"]),
+        ("9.0+PTX", ["sm_90", "compute_90"]),
+    ],
 )
 def test_only_what_those_gpus_would_load_stays(merge_lab, slim, tmp_path, gpus, kept):
     report, library = slim(merge_lab.wheel(tmp_path, *CELL), "--gpu-arch", gpus)
@@ -58,7 +63,15 @@ def test_recompressed_images_are_the_same(merge_lab, slim, tmp_path, flags):
 
 def test_cuda_12_gets_zstd_only_for_a_driver_that_reads_it(merge_lab, slim, kernelwheel, tmp_path):
     (tmp_path / "k.cu").write_text(kernel_source("old"))
-    run(nvcc("12.9"), "-c", "-Xcompiler=-fPIC", "--no-compress", *gencode("sm_80"), "k.cu", cwd=tmp_path)
+    run(
+        nvcc("12.9"),
+        "-c",
+        "-Xcompiler=-fPIC",
+        "--no-compress",
+        *gencode("sm_80"),
+        "k.cu",
+        cwd=tmp_path,
+    )
     original = merge_lab.link("libk.so", "", tmp_path / "k.o")
     wheel = pack_wheel(tmp_path, {"demo/libk.so": original})
     for flags, driver in [([], 525), (["--driver=550"], 550)]:
@@ -70,7 +83,9 @@ def test_cuda_12_gets_zstd_only_for_a_driver_that_reads_it(merge_lab, slim, kern
 
 def test_a_merged_wheel_still_loads_everywhere(merge_lab, slim, kernelwheel, tmp_path):
     kernelwheel("merge", *merge_lab.matrix(tmp_path / "in"))
-    report, library = slim(*tmp_path.glob("wheelhouse/*"), "--gpu-arch=H100", "--recompress", "--strip")
+    report, library = slim(
+        *tmp_path.glob("wheelhouse/*"), "--gpu-arch=H100", "--recompress", "--strip"
+    )
     assert cuobjdump_targets(library) == ["sm_90"] * 2
     assert merge_lab.say(report["output"], "3.11", "2.12.1").startswith("(11, 12, ")
     kernelwheel("check", report["output"], "--gpu-arch=H100")
@@ -79,16 +94,26 @@ def test_a_merged_wheel_still_loads_everywhere(merge_lab, slim, kernelwheel, tmp
 
 def test_stripping_a_repaired_wheel_frees_the_disk(merge_lab, slim, kernelwheel, tmp_path):
     inputs = (merge_lab.kernels("first"), "-g3", "-Wl,-rpath,/a")
-    kernelwheel("merge", merge_lab.wheel(tmp_path, *CELL, *inputs), merge_lab.wheel(tmp_path, "3.11", CELL[1], *inputs))
+    kernelwheel(
+        "merge",
+        merge_lab.wheel(tmp_path, *CELL, *inputs),
+        merge_lab.wheel(tmp_path, "3.11", CELL[1], *inputs),
+    )
     report, _ = slim(*tmp_path.glob("wheelhouse/*"), "--strip")
-    assert report["installed_before"] - report["installed"] > 0.9 * report["savings"][0]["installed"] > 200_000
+    assert (
+        report["installed_before"] - report["installed"]
+        > 0.9 * report["savings"][0]["installed"]
+        > 200_000
+    )
     assert merge_lab.say(report["output"], *CELL).startswith("(12, 11, ")
 
 
 def test_it_says_first_what_each_would_save(merge_lab, kernelwheel, tmp_path):
     wheel = merge_lab.wheel(tmp_path, *CELL)
     said = kernelwheel("slim", wheel).stdout
-    assert all(option in said for option in ["--gpu-arch 8.0", "--gpu-arch 9.0", "--recompress", "--strip"])
+    assert all(
+        option in said for option in ["--gpu-arch 8.0", "--gpu-arch 9.0", "--recompress", "--strip"]
+    )
     assert "has no code for" in kernelwheel("slim", wheel, "--gpu-arch=T4", status=1).stderr
     assert not (tmp_path / "wheelhouse").exists()
     assert "never changed" in kernelwheel("slim", wheel, "--strip", "-w", ".", status=2).stderr
@@ -99,7 +124,10 @@ def test_build_can_ask_for_the_smallest_fatbins(build, project):
 libraries += ["k.o", "-L" + os.environ["CUDA_HOME"] + "/lib64", "-lcudart_static"]"""
     files = {"k.cu": KERNEL + kernel_source("large")}
     make_project(project, "toolkit = 'cu130'\ngpu-arch = '9.0'", before, files=files)
-    sizes = [max(map(len, members_of(cells_of(build(*flags))[0]).values())) for flags in [[], ["--compress-kernels"]]]
+    sizes = [
+        max(map(len, members_of(cells_of(build(*flags))[0]).values()))
+        for flags in [[], ["--compress-kernels"]]
+    ]
     assert sizes[1] < sizes[0] - 50_000
 
 

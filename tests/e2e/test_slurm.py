@@ -326,5 +326,7 @@ def test_jobs_are_followed_on_the_cluster_of_sbatch_clusters(site, tmp_path):
     cell = f"cp312-cpu-{CPU}"
     (site.hold / cell).touch()
     env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "SBATCH_CLUSTERS": "far"}
-    result = site.build("--python=3.12", "--toolkit=cpu", "--slurm-retries=0", "--time-limit=5s", env=env, status=75)
+    result = site.build(
+        "--python=3.12", "--toolkit=cpu", "--slurm-retries=0", "--time-limit=5s", env=env, status=75
+    )
     assert statuses(result) == ["stopped"]

@@ -21,8 +21,13 @@ SKIPPED = "runner.environment == 'github-hosted'"
 
 @pytest.fixture
 def workflow(kernelwheel, project):
-    files = {f"csrc/k{n}.cu": KERNEL.replace("fill", f"fill{n}").replace("launch", f"launch{n}") for n in range(2)}
-    make_project(project, 'python = ["3.11", "3.12"]\ntoolkit = "cu130"\ngpu-arch = "9.0"', files=files)
+    files = {
+        f"csrc/k{n}.cu": KERNEL.replace("fill", f"fill{n}").replace("launch", f"launch{n}")
+        for n in range(2)
+    }
+    make_project(
+        project, 'python = ["3.11", "3.12"]\ntoolkit = "cu130"\ngpu-arch = "9.0"', files=files
+    )
     kernelwheel("init", project, "--github")
     return project / ".github/workflows/wheels.yml"
 
@@ -64,7 +69,10 @@ class Player:
                 env = {**os.environ, **{key: self.fill(text, known) for key, text in named.items()}}
                 env |= {"RUNNER_TEMP": temp, "GITHUB_OUTPUT": output, "RUNNER_ENVIRONMENT": "test"}
                 env |= {"UV_TOOL_DIR": home / "tools", "UV_TOOL_BIN_DIR": home / "bin"}
-                env |= {"KERNELWHEEL_CACHE_DIR": home / "cache", "PATH": f"{home}/bin:{env['PATH']}"}
+                env |= {
+                    "KERNELWHEEL_CACHE_DIR": home / "cache",
+                    "PATH": f"{home}/bin:{env['PATH']}",
+                }
                 subprocess.run(["bash", "-e", "-c", step["run"]], cwd=work, env=env, check=True)
         for line in output.read_text().splitlines():
             key, value = line.split("=", 1)
@@ -101,8 +109,13 @@ def test_it_ends_in_one_wheel_that_installs(workflow, project, own_wheel, tmp_pa
     player = Player(tmp_path / "runners", project, variables | {"KERNELWHEEL_PROVIDE": "auto"})
     player.play(yaml.safe_load(workflow.read_text()))
 
-    records = [json.loads(path.read_text()) for path in player.artifacts.glob("wheels-*/*/build-record.json")]
-    steps = [step["name"] for record in records for unit in record["compiles"] for step in unit["steps"]]
+    records = [
+        json.loads(path.read_text())
+        for path in player.artifacts.glob("wheels-*/*/build-record.json")
+    ]
+    steps = [
+        step["name"] for record in records for unit in record["compiles"] for step in unit["steps"]
+    ]
     assert (len(records), [name for name in steps if "cicc" in name or "ptxas" in name]) == (2, [])
     index = player.artifacts / "index"
     assert len(list(index.rglob("*.whl"))) == 1

@@ -129,7 +129,9 @@ def make_wheel(folder, name, version, files=None, requires=()):
     with zipfile.ZipFile(path, "w") as archive:
         for member, text in members.items():
             archive.writestr(member, text)
-            digest = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(text)).digest()).rstrip(b"=")
+            digest = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(text)).digest()).rstrip(
+                b"="
+            )
             record += f"{member},sha256={digest.decode()},{len(text)}\n"
         archive.writestr(f"{stem}.dist-info/RECORD", record)
     return path

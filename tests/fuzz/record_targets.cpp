@@ -2,11 +2,11 @@
 #include "matrix/record/earlier_build.h"
 #include "matrix/report/report.h"
 #include "matrix/run/job_files.h"
+#include "model/merged_wheel.h"
 #include "release/index_state.h"
 #include "release/page.h"
 #include "repair/sbom.h"
 #include "targets.h"
-#include "model/merged_wheel.h"
 
 namespace kw::fuzz {
 namespace {
@@ -34,7 +34,8 @@ void index_state(std::string_view input) {
 void merged_manifest(std::string_view input) {
   const MergedWheel merged = MergedWheel::parse(input);
   merged.common_torches();
-  require(MergedWheel::parse(merged.json()).describe() == merged.describe(), "a merged wheel's list keeps its cells");
+  require(MergedWheel::parse(merged.json()).describe() == merged.describe(),
+          "a merged wheel's list keeps its cells");
 }
 
 void job_files(std::string_view input) {

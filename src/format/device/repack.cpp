@@ -39,8 +39,9 @@ ByteBuffer compress_payload(Bytes plain, Codec codec) {
     packed.resize(ZSTD_isError(size) != 0 ? 0 : size);
   } else {
     const int size = static_cast<int>(plain.size());
-    packed.resize(LZ4_compress_HC(text_of(plain).data(), reinterpret_cast<char*>(packed.data()),
-                                  size, size, LZ4HC_CLEVEL_DEFAULT));
+    packed.resize(LZ4_compress_HC(reinterpret_cast<const char*>(plain.data()),
+                                  reinterpret_cast<char*>(packed.data()), size, size,
+                                  LZ4HC_CLEVEL_DEFAULT));
   }
   return packed;
 }
@@ -105,8 +106,9 @@ Splice bundle_with(const Splice& bundle, const std::vector<bool>& kept) {
     const auto row = source->read_record<Row>(at);
     ByteBuffer id = source->read_bytes(at + sizeof row, row.id_size);
     at += sizeof row + row.id_size;
-    if (text_of(id).starts_with("host-") || image >= kept.size() || kept[image++])
-      rows.emplace_back(row, std::move(id));
+    const bool is_host = text_of(id).starts_with("host-");
+    if (is_host || image >= kept.size() || kept[image]) rows.emplace_back(row, std::move(id));
+    if (!is_host) ++image;
   }
 
   ByteBuffer table(bundle_magic.begin(), bundle_magic.end());

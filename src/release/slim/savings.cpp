@@ -128,6 +128,7 @@ std::vector<Saving> estimate_savings(const Contents& contents, const DeviceSecti
     for (const Gpu& gpu : is_survey ? own_gpus(binary.code) : std::vector<Gpu>())
       own.insert(gpu.arch);
   }
+  savings.reserve(own.size());
   for (const GpuArch& arch : own) savings.push_back(of_dropping(contents, sections, {arch}));
   if (!options.gpu_archs.empty())
     savings.push_back(of_dropping(contents, sections, options.gpu_archs));

@@ -65,8 +65,8 @@ TEST_F(PlanTest, GivesATorchProjectTheNewestTorchThatSuitsIt) {
 }
 
 TEST_F(PlanTest, ReadsNumbersAsTyped) {
-  EXPECT_EQ(names("python = [3.9, 3.10]\ntorch = 2.8\ntoolkit = 12.8\ncpu_arch = 'arm64'"),
-            (Strings{"cp39-torch2.8.0-cu128-aarch64", "cp310-torch2.8.0-cu128-aarch64"}));
+  EXPECT_EQ(names("python = [3.9, 3.10]\ntorch = 2.8\ntoolkit = 12.9\ncpu_arch = 'arm64'"),
+            (Strings{"cp39-torch2.8.0-cu129-aarch64", "cp310-torch2.8.0-cu129-aarch64"}));
   EXPECT_EQ(plan("torch = 2.10").cells[0].label, "cu130torch2.10");
 }
 

@@ -84,7 +84,7 @@ def rclone(kind, folder, tls, *flags):
 @pytest.fixture
 def compile_on(tmp_path, tls):
     def run(machine, address, **env):
-        cell = Cell(tmp_path, machine, FILES, cache=tmp_path / f"cache-{machine}")
+        cell = Cell(tmp_path / machine, "cell", FILES, cache=tmp_path / f"cache-{machine}")
         env = {**NO_AWS, "KERNELWHEEL_CACHE_TEAM": address, "SSL_CERT_FILE": tls[0], **env}
         (outcome,) = cell.run("g++", "-c", "a.cpp", env=env)
         said = cell.last.stderr

@@ -202,7 +202,8 @@ def test_doctor_reads_a_torch_that_cannot_be_imported(doctor, env):
     env.install("nvidia_cublas_cu12", "12.9.0")
     report = doctor("--env", env.python)
     messages = " ".join(finding["message"] for finding in report["findings"])
-    assert all(part in messages for part in ["==13.0.96", "mixed", "libtest_blas.so.13"]), messages
+    assert all(part in messages for part in ["==13.0.96", "libtest_blas.so.13"]), messages
+    assert "mixed" not in messages, "no file of the other toolkit's package collides"
     assert report.codes() == {"torch-install-broken"}
 
 

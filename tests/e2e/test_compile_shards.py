@@ -117,6 +117,16 @@ def test_checks_and_generators_still_work(on, shard, project):
     assert device_steps(record_of(cells_of(on("last"))[0])) == []
 
 
+def test_no_stand_in_is_left_where_a_later_build_would_find_it(on, project, tmp_path):
+    kept = tmp_path / "kept.o"
+    before = f"""include = "-I" + sysconfig.get_path("include")
+run("cc", "-fPIC", include, "-c", "csrc/answer.c", "-o", "{kept}")"""
+    make_project(project, before=before)
+    for index in [1, 2]:
+        on(str(index), f"--compile-shard={index}/2")
+        assert b"answer" in kept.read_bytes()
+
+
 def test_cmake(on, shard, project):
     subprocess.run(["cp", "-r", ROOT / "examples/saxpy", project], check=True)
     flags = ["--python=3.12", "--gpu-arch=8.0,9.0", "--build-dir", project.parent / "kept"]

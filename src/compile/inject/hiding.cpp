@@ -24,8 +24,10 @@ void copy_without(const std::vector<std::string>& programs, const fs::path& orig
   for (const fs::path& program : list_folder(original)) {
     if (std::ranges::count(programs, program.filename().native()) > 0) continue;
     const fs::path stand_in = copy / program.filename();
+    // Such as gettext.sh, which git's scripts read with `.`.
+    const bool is_sourced = program.extension() == ".sh";
     if (is_executable(program) && access(program.c_str(), R_OK) == 0 &&
-        (is_environment || is_script(program))) {
+        !is_sourced && (is_environment || is_script(program))) {
       File::open(stand_in, O_WRONLY | O_CREAT, 0777)
           .write(format("#!/bin/sh\nexec {} \"$@\"\n", shell_quote(program.native())));
     } else {

@@ -41,6 +41,14 @@ std::string path_in_source(const Request& request) {
       .lexically_relative(fs::weakly_canonical(request.settings.cell->source));
 }
 
+// In a folder that outlives the shard, a later build would take a stand-in for up to date.
+bool writes_to_scratch(const Request& request) {
+  const CellFolders& cell = request.settings.cell.value();
+  const fs::path output = fs::weakly_canonical(request.cwd / request.invocation.output);
+  return is_within(output, fs::weakly_canonical(cell.source)) ||
+         is_within(output, fs::weakly_canonical(cell.temp));
+}
+
 bool may_define_main(const std::string& text) {
   for (auto at = text.find("main"); at != text.npos; at = text.find("main", at + 1)) {
     const bool begins = at == 0 || std::isspace(static_cast<unsigned char>(text[at - 1])) != 0;
@@ -81,7 +89,7 @@ std::string empty_object(std::uint16_t machine) {
 
 bool claim_for_shard(const CompileShare& share, Request& request) {
   const Invocation& invocation = request.invocation;
-  if (invocation.sources.size() != 1) return true;
+  if (invocation.sources.size() != 1 || !writes_to_scratch(request)) return true;
   if (!is_one_of(invocation.phase, "-c --compile -dc --device-c") || invocation.output.empty() ||
       !is_for_library(invocation))
     return true;
@@ -122,6 +130,7 @@ void note_failure(const CompileShare& share, const Request& request) {
 
 bool links_library(const Request& request, const std::vector<std::string>& command) {
   return !request.invocation.is_query && !request.invocation.output.empty() &&
+         writes_to_scratch(request) &&
          has_happened(request.settings.cell->launcher, ShardEvent::left_file) &&
          std::ranges::any_of(command, [](const std::string& word) {
            return is_one_of(word, "-shared --shared -dlink --device-link");

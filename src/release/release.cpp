@@ -46,6 +46,8 @@ void reshape(const ReleaseRequest& request, const fs::path& folder, ReleaseResul
 
 ReleaseResult make_release(ReleaseRequest request) {
   request.wheels.skipped_folders = distinct_outputs(request);
+  // Merging writes that pin.
+  if (request.merge) request.wheels.ignore.emplace_back("torch-unpinned");
   ReleaseResult result{examine_wheels(request.wheels)};
   WheelSet& set = result.set;
   const auto is_refused = [&] {

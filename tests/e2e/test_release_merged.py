@@ -30,7 +30,7 @@ def test_install_by_name_then_upgrade_torch(merge_lab, release, kernelwheel, tmp
     merge_lab.matrix(tmp_path / "in", pythons=["3.12"])
     report = json.loads(release("--merge", "--index=index", "--pypi=pypi").stdout)
     assert [one["variant"] for one in report["wheels"]] == ["cu130"]
-    assert "merged-" not in str(report["findings"])
+    assert not [one for one in report["findings"] if one["code"].startswith(("merged-", "torch-"))]
     assert [path.name.split("-")[1] for path in tmp_path.glob("pypi/*")] == ["1.0"]
     assert len(listed(tmp_path / "index")) == 1
     assert json.loads(release("--merge", "--index=index").stdout)["added"] == 0

@@ -91,7 +91,9 @@ def programs_in(wheel: str) -> dict[int, list[bytes]]:
     return {int(re.findall(rb"k_(\d+)", text)[0]): meaning(text) for text in texts}
 
 
-def compare(seeds: Sequence[int], pythons: list[Path], work: Path) -> tuple[list[str], Counter[str]]:
+def compare(
+    seeds: Sequence[int], pythons: list[Path], work: Path
+) -> tuple[list[str], Counter[str]]:
     """The differences, and how many compiles took another version's device code."""
     project = work / "project"
     make_project(project, seeds)

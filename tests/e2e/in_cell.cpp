@@ -41,8 +41,9 @@ int run(const fs::path& cell, const std::vector<std::string>& words) {
   Host variables = Host::own();
   variables.set("TMPDIR", settings.cell->temp);
   std::optional<ToolkitUse> use;
-  if (!words.at(4).empty())
-    use = {gpu_vendor(Vendor::named("cuda")[0]).examine(words[4], variables).value()};
+  const char* vendor = is_file(fs::path(words.at(4)) / "bin/nvcc") ? "cuda" : "rocm";
+  if (!words[4].empty())
+    use = {gpu_vendor(Vendor::named(vendor)[0]).examine(words[4], variables).value()};
   enter_cell(settings, own_executable().parent_path() / "kernelwheel", use, variables);
   return run_process({.argv = {words.begin() + 5, words.end()},
                       .variables = variables,

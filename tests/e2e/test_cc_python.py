@@ -25,11 +25,11 @@ __attribute__((used)) inline int pybind11_internals() { return sizeof(PyFrame); 
 }
 
 
-def cells_of(tmp_path, body):
+def cells_of(tmp_path, body, has_cuda=True):
     source = f"#include <torch/extension.h>\n{body}\n"
     files = {"a.cpp": source, "a.cu": source + "__global__ void k() {}\n"}
     files["a.hip"] = "#include <hip/hip_runtime.h>\n" + files["a.cu"]
-    cells = [Cell(tmp_path, f"cp3{n}", files, n, toolkit()) for n in (11, 13)]
+    cells = [Cell(tmp_path, f"cp3{n}", files, n, toolkit() if has_cuda else "/usr") for n in (11, 13)]
     for cell, minor in zip(cells, [11, 13], strict=True):
         header = f"""#pragma once
 #define PY_MINOR_VERSION {minor}
@@ -58,7 +58,7 @@ def command(cell, compiler, *flags):
 )
 def test_a_file_that_only_uses_tensors_is_compiled_once(tmp_path, compiler):
     body = 'const char* text = "Tell PyTorch.";\nint value() { return torch::Tensor().size(); }'
-    first, second = cells_of(tmp_path, f"{body}\nfloat half;")
+    first, second = cells_of(tmp_path, f"{body}\nfloat half;", compiler[0] != "hipcc")
     assert first.run(*command(first, *compiler)) == ["compiled"]
     for env in [{}, {}, {"KERNELWHEEL_CACHE_VERIFY": "1"}]:
         assert second.run(*command(second, *compiler), env=env) == ["shared"]

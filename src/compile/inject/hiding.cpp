@@ -26,8 +26,8 @@ void copy_without(const std::vector<std::string>& programs, const fs::path& orig
     const fs::path stand_in = copy / program.filename();
     // Such as gettext.sh, which git's scripts read with `.`.
     const bool is_sourced = program.extension() == ".sh";
-    if (is_executable(program) && access(program.c_str(), R_OK) == 0 &&
-        !is_sourced && (is_environment || is_script(program))) {
+    if (is_executable(program) && access(program.c_str(), R_OK) == 0 && !is_sourced &&
+        (is_environment || is_script(program))) {
       File::open(stand_in, O_WRONLY | O_CREAT, 0777)
           .write(format("#!/bin/sh\nexec {} \"$@\"\n", shell_quote(program.native())));
     } else {

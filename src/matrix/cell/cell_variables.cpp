@@ -150,6 +150,9 @@ CellVariables activated_variables(const Cell& cell, const Interpreter& interpret
 }
 
 void share_out_cores(const Cell& cell, unsigned jobs, Variables& variables) {
+  // Lookups then mostly wait for the network. The launcher still keeps compilers within `jobs`.
+  if (matches_any({"s3://*", "http*"}, variables.get("KERNELWHEEL_CACHE_TEAM").value_or("")))
+    jobs *= 4;
   if (!cell.settings.environment.contains("MAX_JOBS"))
     variables.set("MAX_JOBS", std::to_string(jobs));
   if (!variables.get("CMAKE_BUILD_PARALLEL_LEVEL"))

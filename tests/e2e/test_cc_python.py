@@ -29,7 +29,9 @@ def cells_of(tmp_path, body, has_cuda=True):
     source = f"#include <torch/extension.h>\n{body}\n"
     files = {"a.cpp": source, "a.cu": source + "__global__ void k() {}\n"}
     files["a.hip"] = "#include <hip/hip_runtime.h>\n" + files["a.cu"]
-    cells = [Cell(tmp_path, f"cp3{n}", files, n, toolkit() if has_cuda else "/usr") for n in (11, 13)]
+    cells = [
+        Cell(tmp_path, f"cp3{n}", files, n, toolkit() if has_cuda else "/usr") for n in (11, 13)
+    ]
     for cell, minor in zip(cells, [11, 13], strict=True):
         header = f"""#pragma once
 #define PY_MINOR_VERSION {minor}

@@ -15,7 +15,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from sccache_dist import time_sccache_dist
+
 CORES = 2
+
+
+def cores_of(place: int) -> str:
+    return ",".join(map(str, sorted(os.sched_getaffinity(0))[CORES * place : CORES * (place + 1)]))
 
 
 def clocks() -> tuple[float, float]:
@@ -33,8 +39,7 @@ class Workers:
         self.options, self.flags, self.work = options, flags, work
 
     def run(self, name: str, place: int, *words: str | Path) -> Any:
-        cores = sorted(os.sched_getaffinity(0))[CORES * place : CORES * (place + 1)]
-        command = ["taskset", "-c", ",".join(map(str, cores)), self.options.binary, *words]
+        command = ["taskset", "-c", cores_of(place), self.options.binary, *words]
         command += ["--cache-dir", self.work / name, "--json"]
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode != 0:
@@ -43,9 +48,8 @@ class Workers:
 
     def build(self, name: str, place: int, *flags: str) -> Any:
         words = [self.options.project, "--env", sys.executable, *self.flags, *flags]
-        return self.run(name, place, "build", *words, "--out", self.work / f"out-{name}")["cells"][
-            0
-        ]
+        out = self.work / "out" / name.replace("-", "/shard-")
+        return self.run(name, place, "build", *words, "--out", out)["cells"][0]
 
     def shard(self, name: str, place: int, *flags: str) -> float:
         start, own = time.monotonic(), f"{name}-{place}"
@@ -61,32 +65,41 @@ class Workers:
         return self.build(name, 0)
 
 
+def describe(last: Any, lone: Any) -> None:
+    wheel = Path(last["wheel"])
+    units = json.loads(wheel.with_name("build-record.json").read_text())["compiles"]
+    steps = [step["name"] for unit in units for step in unit["steps"]]
+    device = sum(step.startswith(("cicc", "ptxas")) for step in steps)
+    same = wheel.read_bytes() == Path(lone["wheel"]).read_bytes()
+    print(f"  the last build: {last['seconds']:.0f} s, {device} device steps")
+    print(f"  the bytes of a lone build: {same}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to `build`.")
     parser.add_argument("project", type=Path)
     parser.add_argument("--binary", default="build/release/kernelwheel")
     parser.add_argument("--workers", type=int, default=len(os.sched_getaffinity(0)) // CORES)
+    parser.add_argument("--peer", action="store_true", help="also time sccache-dist")
     options, flags = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder:
         workers = Workers(options, flags, Path(folder))
+        runs = {}
+        for name, more in [("untimed", []), ("timed", [f"--compile-times={folder}/out/untimed"])]:
+            start = clocks()
+            runs[name] = (workers.spread(name, *more), *since(start))
+            print(f"{name}: {runs[name][1]:.0f} s, {runs[name][2]:.0f} s of CPU", flush=True)
+        if options.peer:
+            cores = [cores_of(place) for place in range(options.workers)]
+            seconds = time_sccache_dist(options.project, Path(folder, "peer"), cores)
+            print(f"sccache-dist: {seconds:.0f} s", flush=True)
         start = clocks()
         lone = workers.build("lone", 0)
         alone = since(start)
-        print(
-            f"One worker: {alone[0]:.0f} s, {alone[1]:.0f} s of CPU, {lone['compiles']}", flush=True
-        )
-        for name, more in [("untimed", []), ("timed", [f"--compile-times={folder}/out-lone"])]:
-            start = clocks()
-            last = workers.spread(name, *more)
-            wall, cpu = since(start)
-            wheel = Path(last["wheel"])
-            units = json.loads(wheel.with_name("build-record.json").read_text())["compiles"]
-            steps = [step["name"] for unit in units for step in unit["steps"]]
-            device = sum(step.startswith(("cicc", "ptxas")) for step in steps)
-            same = wheel.read_bytes() == Path(lone["wheel"]).read_bytes()
+        print(f"One worker: {alone[0]:.0f} s, {alone[1]:.0f} s of CPU, {lone['compiles']}")
+        for name, (last, wall, cpu) in runs.items():
             print(f"{name}: {alone[0] / wall:.2f}x, with {cpu / alone[1]:.2f}x the CPU time")
-            print(f"  the last build: {last['seconds']:.0f} s, {device} device steps")
-            print(f"  the bytes of a lone build: {same}", flush=True)
+            describe(last, lone)
 
 
 if __name__ == "__main__":

@@ -45,13 +45,15 @@ def edit_python(source: Path) -> None:
 def print_profile(out: Path) -> None:
     """A compiler step's seconds are those on the clock."""
     by_torch: Counter[str] = Counter()
+    by_kind: Counter[str] = Counter()
     by_step: Counter[str] = Counter()
-    for file in out.glob("*/build-record.json"):
+    for file in [*out.glob("*/build-record.json"), *out.glob("*/compile-shard-*.json")]:
         for unit in json.loads(file.read_text())["compiles"]:
             for step in unit["steps"]:
                 by_torch[file.parent.name.split("-")[1]] += step["seconds"]
+                by_kind[f"{Path(unit['source']).suffix} files: {step['name']}"] += step["seconds"]
                 by_step[f"{Path(unit['source']).name}: {step['name']}"] += step["seconds"]
-    for name, seconds in [*by_torch.most_common(), *by_step.most_common(12)]:
+    for name, seconds in [*by_torch.most_common(), *by_kind.most_common(), *by_step.most_common(12)]:
         print(f"  {seconds:7.1f} s  {name}")
 
 
@@ -63,16 +65,16 @@ def time_ours(source: Path, work: Path, options: argparse.Namespace) -> list[Tim
     def build(*flags: str) -> None:
         subprocess.run([*command, *flags], check=True, stderr=subprocess.DEVNULL)
 
-    # One after the other, which costs little on few cores, and shows what each further one takes.
-    parts = [
-        measured(f"kernelwheel, torch {torch}", lambda: build(f"--only=*-torch{torch}-*"))  # noqa: B023
-        for torch in options.torches.split(",")
-    ]
+    # The oldest comes by itself, and last, to show what a further one takes.
+    oldest, *others = (f"*-torch{torch}-*" for torch in options.torches.split(","))
+    most = measured("kernelwheel", lambda: build(f"--only={','.join(others)}")) if others else (0, 0)
+    last = measured("kernelwheel, the last torch", lambda: build(f"--only={oldest}"))
     print_profile(work / "out")
-    for part in parts[1:]:
-        print(f"A further torch takes {part[1] / parts[0][1]:.0%} of the first's CPU time")
+    if others:
+        first = most[1] - last[1] * (len(others) - 1)
+        print(f"A further torch takes {last[1] / first:.0%} of the first's CPU time")
     edit_python(source)
-    cold = (sum(part[0] for part in parts), sum(part[1] for part in parts))
+    cold = (most[0] + last[0], most[1] + last[1])
     return [cold, measured("kernelwheel, edited", build)]
 
 

@@ -83,8 +83,8 @@ std::optional<SourceLanguage> source_language(const fs::path& file) {
   const fs::path suffix = file.extension();
   if (suffix == ".c") return SourceLanguage::c;
   if (suffix == ".cpp" || suffix == ".cc" || suffix == ".cxx") return SourceLanguage::cxx;
-  const Vendor vendor = Vendor::with(&VendorFacts::suffixes, suffix.native());
-  if (!vendor.is_gpu() || suffix != vendor->suffixes[0]) return std::nullopt;
+  const Vendor vendor = Vendor::of_source(suffix.native());
+  if (!vendor.is_gpu()) return std::nullopt;
   return vendor.is_cuda() ? SourceLanguage::cuda : SourceLanguage::other_device;
 }
 

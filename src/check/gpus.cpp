@@ -25,18 +25,6 @@ std::vector<Gpu> gpus_to_judge(const Contents& contents, const std::vector<Gpu>&
   return gpus;
 }
 
-// The runtime can need a newer driver than the kernels do. Where it is linked in statically, the
-// empty cubin of the link, or any other, tells its version.
-std::optional<unsigned> cuda_major_in(const CheckedBinary& binary) {
-  std::optional<unsigned> newest = linked_cuda_major(binary);
-  for (const DeviceUnit& unit : binary.code.units) {
-    for (const DeviceImage& image : unit.images) {
-      if (image.cuda_release != 0) newest = std::max(newest.value_or(0), image.cuda_release / 100);
-    }
-  }
-  return newest;
-}
-
 // Of the libraries that are loaded whatever the toolkit is.
 std::optional<unsigned> newest_cuda_major(const Contents& contents) {
   std::optional<unsigned> newest;
@@ -144,6 +132,16 @@ void check_whole_request(const Contents& contents, const CheckRequest& request,
 }
 
 }  // namespace
+
+std::optional<unsigned> cuda_major_in(const CheckedBinary& binary) {
+  std::optional<unsigned> newest = linked_cuda_major(binary);
+  for (const DeviceUnit& unit : binary.code.units) {
+    for (const DeviceImage& image : unit.images) {
+      if (image.cuda_release != 0) newest = std::max(newest.value_or(0), image.cuda_release / 100);
+    }
+  }
+  return newest;
+}
 
 void check_gpus(const Contents& contents, const CheckRequest& request, WheelReport& report) {
   // A library that could not be read may hold anything.

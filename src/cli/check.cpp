@@ -3,6 +3,7 @@
 #include "base/terminal.h"
 #include "check/report.h"
 #include "cli/commands.h"
+#include "cli/gpu_flags.h"
 #include "model/config/config.h"
 #include "release/target.h"
 #include "toolchain/python/interpreter.h"
@@ -27,11 +28,7 @@ CheckRequest read_check_request(const Arguments& arguments) {
     request.installer = {Version::parse(interpreter.full_version()), glibc_of(interpreter, host)};
     request.environment_is_complete = true;
   }
-  for (const std::string& list : arguments.all("--gpu-arch")) {
-    const std::vector<GpuArch> archs = parse_gpu_list(list);
-    if (archs.empty()) throw Error::usage("--gpu-arch is empty", {}, "name GPUs, such as H100,8.0");
-    request.gpu_archs.insert(request.gpu_archs.end(), archs.begin(), archs.end());
-  }
+  std::ranges::copy(read_gpu_archs(arguments), std::back_inserter(request.gpu_archs));
   for (const std::string& glob : arguments.all("--require")) request.require.push_back(glob);
   for (const std::string& list : arguments.all("--ignore")) {
     for (const std::string& code : read_finding_codes({.text = list, .origin = "--ignore"})) {

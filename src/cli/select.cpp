@@ -3,6 +3,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/gpu_flags.h"
 #include "release/links.h"
 #include "release/report.h"
 
@@ -10,9 +11,7 @@ namespace kw {
 namespace {
 
 InstallTarget read_target(const Arguments& arguments) {
-  const std::vector<GpuArch> archs = parse_gpu_list(join(arguments.all("--gpu-arch"), ","));
-  if (arguments.has("--gpu-arch") && archs.empty())
-    throw Error::usage("--gpu-arch is empty", {}, "name GPUs, such as H100,8.0");
+  const std::vector<GpuArch> archs = read_gpu_archs(arguments);
   InstallTarget target =
       examine_target(arguments.get("--env").value_or("python3"), archs, Host::own());
   if (const auto text = arguments.get("--driver")) target.driver = parse_driver_branch(*text);

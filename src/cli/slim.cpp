@@ -4,6 +4,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/gpu_flags.h"
 #include "cli/repair_flags.h"
 #include "model/gpu/gpu_catalog.h"
 #include "release/target.h"
@@ -13,10 +14,8 @@ namespace kw {
 namespace {
 
 SlimOptions read_slim_options(const Arguments& arguments) {
-  SlimOptions options{parse_gpu_list(join(arguments.all("--gpu-arch"), ",")),
-                      arguments.has("--recompress"), arguments.has("--strip")};
-  if (arguments.has("--gpu-arch") && options.gpu_archs.empty())
-    throw Error::usage("--gpu-arch is empty", {}, "name GPUs, such as H100,8.0");
+  SlimOptions options{read_gpu_archs(arguments), arguments.has("--recompress"),
+                      arguments.has("--strip")};
   if (const auto text = arguments.get("--driver")) options.driver = parse_driver_branch(*text);
   return options;
 }
@@ -25,9 +24,7 @@ int run_slim(const Arguments& arguments) {
   const bool json = arguments.has("--json");
   SlimRequest request{.options = read_slim_options(arguments),
                       .output = read_output_options(arguments)};
-  request.dry_run =
-      arguments.has("--dry-run") ||
-      (request.options.gpu_archs.empty() && !request.options.recompress && !request.options.strip);
+  request.dry_run = arguments.has("--dry-run") || request.options.changes_nothing();
   request.on_estimate = [&](const SlimReport& report) {
     if (!json) print(Stream::out, report.estimate_text());
   };

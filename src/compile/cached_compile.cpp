@@ -114,11 +114,7 @@ class CachedCompile {
     const auto& cell = request_.settings.cell;
     Sha256 name;
     name.field("compile").field(key_.digest.hex());
-    const auto is_in_packages = [&](const Word& word) {
-      return word.has_path() &&
-             starts_with_folder(request_.view.stable(word.path()), stable_site_packages);
-    };
-    if (cell && std::ranges::any_of(request_.invocation.words, is_in_packages)) {
+    if (cell && request_.names_path_in(stable_site_packages)) {
       name.field(try_read_file(cell->site_packages / "torch/version.py").value_or(""));
     }
     Store::Claim claim = store_.claim(name.digest(), !cell);

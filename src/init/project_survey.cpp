@@ -13,8 +13,8 @@ void find_device_sources(const fs::path& folder, ProjectSurvey& survey) {
   if (is_file(folder / "pyvenv.cfg") || is_folder(folder / "conda-meta")) return;
   for (const fs::path& path : list_folder(folder)) {
     if (path.filename().native().starts_with('.') || path.filename() == "build") continue;
-    const Vendor vendor = Vendor::with(&VendorFacts::suffixes, path.extension().native());
-    if (vendor.is_gpu() && path.extension() == vendor->suffixes[0]) survey.vendors.insert(vendor);
+    const Vendor vendor = Vendor::of_source(path.extension().native());
+    if (vendor.is_gpu()) survey.vendors.insert(vendor);
     std::error_code ignored;
     if (fs::is_directory(fs::symlink_status(path, ignored))) find_device_sources(path, survey);
   }

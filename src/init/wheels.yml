@@ -198,6 +198,12 @@ jobs:
           path: wheelhouse
       - name: Test
         run: kernelwheel test wheelhouse
+      # The records now say what passed, and on which GPU.
+      - uses: actions/upload-artifact@v6
+        with:
+          name: tested-${{ matrix.group }}
+          path: wheelhouse/*/build-record.json
+          overwrite: true
 
   merge:
     needs: [plan, test]
@@ -229,6 +235,11 @@ jobs:
           pattern: wheels-${{ matrix.group }}
           merge-multiple: true
           path: wheelhouse
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: tested-${{ matrix.group }}
+          merge-multiple: true
+          path: wheelhouse
       - name: Merge, and import in each cell
         run: |
           kernelwheel merge wheelhouse/*/*.whl -w merged
@@ -236,7 +247,7 @@ jobs:
       - uses: actions/upload-artifact@v6
         with:
           name: merged-${{ matrix.group }}
-          path: merged/*.whl
+          path: merged/*.whl*
           compression-level: 0
           overwrite: true
 

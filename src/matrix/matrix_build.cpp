@@ -72,7 +72,7 @@ std::vector<CellResult> execute(const Run& run, ProgressListener* listener) {
   Progress progress(is_for_slurm(run.order) ? run.order.cells.size() : tasks.size(), listener);
   // More cells than jobs, since a cell mostly waits for compiles that another has begun. The
   // launcher keeps the compiles themselves within `jobs`.
-  parallel_for(tasks.size(), std::min(2 * run.jobs(), 8U),
+  parallel_for(tasks.size(), std::min(4 * run.jobs(), 8U),
                [&](std::size_t i) { tasks[i].first->build(tasks[i].second, progress); });
 
   std::vector<CellResult> results = progress.take_results();
@@ -83,7 +83,7 @@ std::vector<CellResult> execute(const Run& run, ProgressListener* listener) {
   for (CellResult& result : results) {
     result.folder = run.order.settings().out / result.cell;
     if (const auto& shard = run.order.settings().cluster.compile_shard)
-      result.log = shard_stem(*shard) + ".log";
+      result.log = shard_log_name(*shard);
   }
   return results;
 }

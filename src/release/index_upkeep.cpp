@@ -120,7 +120,10 @@ UpkeepReport stage_state(const IndexState& before, IndexState state, const Index
     report.yanked += set_yanked(release, upkeep.reason, state);
   for (const IndexUpkeep::Release& release : upkeep.unyank)
     report.unyanked += set_yanked(release, std::nullopt, state);
-  std::set<fs::path> old_files = files_of_index(state, simple_pages(before));
+  // Only these take files away, and a large index has many pages to render.
+  std::set<fs::path> old_files;
+  if (upkeep.kept_nightlies || report.yanked != 0)
+    old_files = files_of_index(state, simple_pages(before));
   if (upkeep.kept_nightlies) report.removed = drop_old_nightlies(*upkeep.kept_nightlies, state);
   report.findings = dead_links(state, publication.folder(), arriving);
   if (upkeep.asks_hosts) ask_hosts(state, *upkeep.asks_hosts, report.findings);

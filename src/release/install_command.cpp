@@ -12,8 +12,7 @@ namespace {
 // The release that it was built with, or else the newest of its series that it allows.
 const TorchRelease* torch_release_for(const ReleasedWheel& wheel) {
   if (wheel.built_with_torch) return find_torch_release(*wheel.built_with_torch);
-  const auto series =
-      wheel.merged_torches.empty() ? wheel.stack.torch : wheel.merged_torches.back();
+  const auto series = wheel.newest_torch();
   if (!series) return nullptr;
   const TorchRelease* newest = nullptr;
   for (const TorchRelease& release : torch_releases()) {

@@ -59,6 +59,11 @@ struct ReleasedWheel {
   std::vector<BuildTimes> builds;
   std::vector<TestRun> tests;
 
+  // A minor version.
+  std::optional<Version> newest_torch() const {
+    return merged_torches.empty() ? stack.torch : merged_torches.back();
+  }
+
   // Sets `name`, `project` and `version`. Throws unless the name is a wheel's, and safe in a URL.
   static ReleasedWheel named(const std::string& file_name);
 

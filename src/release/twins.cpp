@@ -54,8 +54,7 @@ Findings doubts_about(const Candidate& candidate) {
   }
   const ReleasedWheel& wheel = candidate.wheel;
   const auto& toolkit = wheel.stack.toolkit;
-  const auto series =
-      wheel.merged_torches.empty() ? wheel.stack.torch : wheel.merged_torches.back();
+  const auto series = wheel.newest_torch();
   if (!series || !toolkit || !toolkit->vendor.is_gpu()) return doubts;
   const TorchRelease* torch = find_torch_release(*series);
   if (torch == nullptr) return doubts;

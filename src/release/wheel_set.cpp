@@ -6,6 +6,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "model/gpu/torch_table.h"
+#include "model/merged_tests.h"
 #include "release/index_state.h"
 #include "release/set_rules.h"
 #include "release/variant.h"
@@ -135,6 +136,7 @@ void inspect(Candidate& candidate) {
   ReleasedWheel& wheel = candidate.wheel;
   // Before the check: the copy is held to this hash, so what is published is what was checked.
   wheel.sha256 = sha256_file(candidate.path).hex();
+  if (candidate.merged) wheel.tests = read_merged_tests(candidate.path, wheel.sha256);
   const WheelReport report = check_wheel(candidate.check);
   wheel.size = report.compressed_size;
   wheel.sizes = report.sizes;

@@ -23,6 +23,7 @@ FinishedWheel finish_wheel(const FinishRequest& request) {
   // A backend dates members by the clock, so no two builds would be alike. ZIP's dates begin here.
   constexpr std::uint64_t start_of_1980 = 315'532'800;
   if (!output.time) output.time = start_of_1980;
+  output.deflates_stored = true;
   RepairOptions options = request.options;
   options.only_platform = true;
   options.check_isa = false;

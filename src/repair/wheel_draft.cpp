@@ -224,7 +224,9 @@ fs::path WheelDraft::write(const WriteOptions& options, std::vector<std::string>
   const auto prepare = [&](OutputMember& member) {
     member.entry.name = renamed(member.entry.name);
     if (options.time) set_member_time(member.entry, *options.time);
-    if (!options.level || member.entry.is_folder()) return;
+    const bool is_packed_anew =
+        options.level || (options.deflates_stored && !member.entry.deflated);
+    if (!is_packed_anew || member.entry.is_folder()) return;
     member.entry.deflated = true;
     if (!member.edit) member.edit.emplace(member.member->size);
   };

@@ -17,6 +17,8 @@ struct WriteOptions {
   fs::path folder;
   // With a level, every member is compressed anew.
   std::optional<int> level;
+  // Compress the members that are stored as they are.
+  bool deflates_stored = false;
   // Every member's time, in seconds since 1970. By default each keeps its own.
   std::optional<std::uint64_t> time;
   unsigned threads = 1;

@@ -37,6 +37,21 @@ def test_the_example_with_scikit_build_core(build, project, tmp_path):
     assert Path(again["wheel"]).read_bytes() == Path(cells[1]["wheel"]).read_bytes()
 
 
+def test_only_the_finished_wheel_is_compressed(build, project):
+    setup = """import zipfile, setuptools
+with zipfile.ZipFile("tiny/own.zip", "w", zipfile.ZIP_DEFLATED) as own:
+    own.writestr("zeros", bytes(100_000))
+module = setuptools.Extension("tiny._C", ["module.c"])
+setuptools.setup(name="tiny", packages=["tiny"], package_data={"": ["*.zip"]}, ext_modules=[module])
+"""
+    answer = "int answer(void) { return 42; }"
+    write(project, {"setup.py": setup, "tiny/__init__.py": "", "module.c": MODULE + answer})
+    (cell,) = cells_of(build("--python=3.12", "--toolkit=cpu"))
+    with zipfile.ZipFile(cell["wheel"]) as wheel:
+        assert {member.compress_type for member in wheel.infolist()} == {zipfile.ZIP_DEFLATED}
+        assert wheel.getinfo("tiny/own.zip").file_size < 1000
+
+
 def test_the_environment_matrix_example(build, kernelwheel):
     example = ROOT / "examples/env-matrix"
     planned = cells_of(kernelwheel("plan", example, "--json"))

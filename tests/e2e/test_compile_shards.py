@@ -80,17 +80,19 @@ def test_a_files_architectures_are_divided_and_a_lost_shard_costs_only_time(on, 
 
 
 def test_earlier_times_balance_the_shards(on, shard, project, tmp_path):
-    make_project(project, CUDA, files=kernels(3))
+    make_project(project, CUDA, 'print("offered", os.environ["MAX_JOBS"])', files=kernels(3))
     record = record_of(cells_of(on("lone"))[0])
     for unit in record["compiles"]:
         for step in unit["steps"]:
             step["seconds"] = 100 if unit["source"].endswith("k2.cu") else 1
     write(tmp_path, {"times/build-record.json": json.dumps(record)})
-    times = ["--compile-times", tmp_path / "times"]
+    times = ["--compile-times", tmp_path / "times", "--jobs=2"]
     assert [shard(1, 2, *times), shard(2, 2, *times)] == [
         ["k2.cu sm_90"],
         ["k0.cu sm_90", "k1.cu sm_90"],
     ]
+    # More than can run, so that the longest can go first.
+    assert "offered 8" in next(tmp_path.glob("out-m1-2/*/*.log")).read_text()
     assert "not there" in on("x", "--compile-shard=1/2", "--compile-times=none", status=1).stderr
 
 

@@ -48,6 +48,26 @@ def test_install_by_name_then_upgrade_torch(merge_lab, release, kernelwheel, tmp
     assert "it requires torch" in kernelwheel("select", "index", "--env", newer, status=1).stderr
 
 
+def test_the_tests_of_a_merged_wheel_reach_its_release(merge_lab, release, kernelwheel, tmp_path):
+    def codes(status):
+        return [error["code"] for error in errors(release("--index=index", status=status))]
+
+    kernelwheel("merge", *merge_lab.matrix(tmp_path / "cells", pythons=["3.12"]), "-w", "in")
+    test = ["test", "in", "--env", merge_lab.environment("3.12", TORCHES[0]), "--only=*torch2.11*"]
+    kernelwheel(*test, "--test-command=false", status=1)
+    assert codes(1) == ["test-failed"]
+    (kept,) = tmp_path.glob("in/*.tests.json")
+    failed = kept.read_text()
+    kept.write_text(failed[:40])
+    assert f"{kept.name} cannot be read" in release("--index=index", status=1).stderr
+    kept.write_text(json.dumps(json.loads(failed) | {"wheel_sha256": "another wheel's"}))
+    assert codes(0) == []
+    kernelwheel(*test, "--test-command=true")
+    release("--index=index")
+    (released,) = json.loads((tmp_path / "index/kernelwheel-index.json").read_text())["wheels"]
+    assert [(run["ok"], run["command"]) for run in released["tests"]] == [(True, True)]
+
+
 def test_a_merged_wheel_that_does_not_import_is_not_published(merge_lab, release, tmp_path):
     code = b"import os; assert not [x for x in os.listdir(__path__[0]) if x.startswith('.')]"
     merge_lab.matrix(tmp_path / "in", pythons=["3.12"], files={"demo/__init__.py": code})

@@ -81,6 +81,35 @@ def test_cuda_12_gets_zstd_only_for_a_driver_that_reads_it(merge_lab, slim, kern
         assert f"{driver}+" in kernelwheel("check", report["output"], status=None).stdout
 
 
+def test_a_compressed_amd_bundle_loses_other_gpus(merge_lab, slim, tmp_path):
+    def bundler(*flags):
+        return run("clang-offload-bundler-19", "--type=o", *flags, cwd=tmp_path)
+
+    (tmp_path / "k.cu").write_text("#include <hip/hip_runtime.h>\n" + kernel_source("first"))
+    hipcc = ["env", "HIP_PLATFORM=amd", "hipcc", "--genco", "k.cu", "-o", "plain"]
+    run(*hipcc, "--offload-arch=gfx906", "--offload-arch=gfx90a", cwd=tmp_path)
+    ids = sorted(bundler("--list", "--input=plain").stdout.split())
+    targets = "--targets=" + ",".join(ids)
+    outputs = [f"--output={name}" for name in ids]
+    bundler("--unbundle", "--allow-missing-bundles", targets, "--input=plain", *outputs)
+    bundler("--compress", targets, "--output=packed", *(f"--input={name}" for name in ids))
+    source = f'''asm(".section .hip_fatbin,\\"a\\"\\n.p2align 12\\n"
+        "code: .incbin \\"{tmp_path}/packed\\"\\n.data\\n.p2align 3\\n.quad code");'''
+    wheel = pack_wheel(tmp_path, {"demo/libk.so": merge_lab.link("libk.so", source)})
+
+    report, library = slim(wheel, "--gpu-arch=gfx90a")
+    assert report["warnings"] == []
+    run("objcopy", "--dump-section", ".hip_fatbin=fewer", library, "copy", cwd=tmp_path)
+    fewer = (tmp_path / "fewer").read_bytes()
+    (tmp_path / "fewer").write_bytes(fewer[: int.from_bytes(fewer[8:12], "little")])
+    listed = bundler("--list", "--input=fewer", "--verbose")
+    (kept,) = (name for name in ids if "gfx90a" in name)
+    assert [name for name in listed.stdout.split() if "gfx" in name] == [kept]
+    assert "Hashes match: Yes" in listed.stderr
+    bundler("--unbundle", f"--targets={kept}", "--input=fewer", "--output=kept")
+    assert (tmp_path / "kept").read_bytes() == (tmp_path / kept).read_bytes()
+
+
 def test_a_merged_wheel_still_loads_everywhere(merge_lab, slim, kernelwheel, tmp_path):
     kernelwheel("merge", *merge_lab.matrix(tmp_path / "in"))
     report, library = slim(

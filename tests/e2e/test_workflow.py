@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -25,9 +26,8 @@ def workflow(kernelwheel, project):
         f"csrc/k{n}.cu": KERNEL.replace("fill", f"fill{n}").replace("launch", f"launch{n}")
         for n in range(2)
     }
-    make_project(
-        project, 'python = ["3.11", "3.12"]\ntoolkit = "cu130"\ngpu-arch = "9.0"', files=files
-    )
+    config = 'python = ["3.11", "3.12"]\ntoolkit = "cu130"\ngpu-arch = "9.0"\ntest-command = "true"'
+    make_project(project, config, files=files)
     kernelwheel("init", project, "--github")
     return project / ".github/workflows/wheels.yml"
 
@@ -84,10 +84,11 @@ class Player:
         if action == "actions/checkout":
             shutil.copytree(self.project, work)
         elif action == "actions/upload-artifact":
-            glob = path.name if "*" in path.name else "*"
-            files = (path.parent if "*" in path.name else path).glob(glob)
-            (self.artifacts / given["name"]).mkdir()
-            subprocess.run(["cp", "-r", *files, self.artifacts / given["name"]], check=True)
+            # What lies after the first wildcard keeps its folders.
+            root, glob = re.fullmatch(r"([^*]*)/(.*)", f"{path}{'/*' * path.is_dir()}").groups()
+            files = [file.relative_to(root) for file in Path(root).glob(glob)]
+            (to := self.artifacts / given["name"]).mkdir()
+            subprocess.run(["cp", "-r", "--parents", *files, to], cwd=root, check=True)
         elif action == "actions/download-artifact":
             for name in fnmatch.filter(os.listdir(self.artifacts), given["pattern"]):
                 shutil.copytree(self.artifacts / name, path, dirs_exist_ok=True)
@@ -119,6 +120,8 @@ def test_it_ends_in_one_wheel_that_installs(workflow, project, own_wheel, tmp_pa
     assert (len(records), [name for name in steps if "cicc" in name or "ptxas" in name]) == (2, [])
     index = player.artifacts / "index"
     assert len(list(index.rglob("*.whl"))) == 1
+    (released,) = json.loads((index / "kernelwheel-index.json").read_text())["wheels"]
+    assert sorted(run["cell"][:5] for run in released["tests"] if run["command"]) == ["cp311", "cp312"]
     for version in ["3.11", "3.12"]:
         python = make_venv(tmp_path / version, version)
         run_installer(f"uv pip install --python {python} tiny", (index / "cu130").as_uri())

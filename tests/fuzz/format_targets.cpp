@@ -92,6 +92,10 @@ void repack(std::string_view input) {
     require(bundle.open()->read_bytes(0, bundle.size()).size() <= input.size(),
             "a bundle does not grow");
   });
+  if (const auto header = CompressedBundleHeader::read(input);
+      header && header->plain_size <= most_bytes) {
+    accepts([&] { compressed_bundle_with(bytes_of(input), {false, true}); });
+  }
   if (input.size() < 80 || ByteView(input).u64(fatbin_header_size + 0x38) > most_bytes) return;
   if (const auto entry =
           recompressed_entry(bytes_of(input.substr(fatbin_header_size)), Codec::lz4_block))

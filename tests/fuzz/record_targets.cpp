@@ -2,6 +2,7 @@
 #include "matrix/record/earlier_build.h"
 #include "matrix/report/report.h"
 #include "matrix/run/job_files.h"
+#include "model/merged_tests.h"
 #include "model/merged_wheel.h"
 #include "release/index_state.h"
 #include "release/page.h"
@@ -38,6 +39,10 @@ void merged_manifest(std::string_view input) {
           "a merged wheel's list keeps its cells");
 }
 
+void merged_tests(std::string_view input) {
+  read_merged_tests(folder_with({"a.whl.tests.json"}, input) / "a.whl", "");
+}
+
 void job_files(std::string_view input) {
   const fs::path stem = folder_with({"job.events"}, input) / "job";
   Progress progress(1);
@@ -52,7 +57,9 @@ void earlier_sbom(std::string_view input) {
 }  // namespace
 
 Targets record_targets() {
-  return {{"records", each<build_record, index_state, merged_manifest, job_files, earlier_sbom>}};
+  return {
+      {"records",
+       each<build_record, index_state, merged_manifest, merged_tests, job_files, earlier_sbom>}};
 }
 
 }  // namespace kw::fuzz

@@ -30,9 +30,10 @@ struct Request {
   const Driver& driver() const { return *compiler.driver; }
   const std::string& source() const { return invocation.sources.at(0); }
   std::string search_path() const { return variables.get("PATH").value_or("/usr/bin:/bin"); }
-  bool names_python_headers() const {
+  // `folder` is a stable one.
+  bool names_path_in(std::string_view folder) const {
     return std::ranges::any_of(invocation.words, [&](const Word& word) {
-      return word.has_path() && starts_with_folder(view.stable(word.path()), stable_python);
+      return word.has_path() && starts_with_folder(view.stable(word.path()), folder);
     });
   }
   std::string stable_source_path() const { return view.stable((cwd / source()).native()); }

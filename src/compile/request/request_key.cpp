@@ -94,7 +94,7 @@ RequestKey key_of(const Request& request, FileDigests& digests) {
       file_status(logical_cwd).stamp.inode == file_status(request.cwd).stamp.inode) {
     add("the variable PWD", logical_cwd);
   }
-  if (request.names_python_headers() && !request.settings.keep_bindings) {
+  if (request.names_path_in(stable_python) && !request.settings.keep_bindings) {
     add(format("the variable {}", keep_bindings_variable), "");
   }
   if (request.driver().dialect() == nullptr) {

@@ -43,8 +43,10 @@ bool ran_out_of_memory(const ProcessResult& result) {
          std::ranges::any_of(signs, [&](auto sign) { return contains(result.err, sign); });
 }
 
-Demand demand_of(const std::optional<StepCost>& known, const StepCost& guess, std::uint64_t jobs) {
-  const StepCost expected = known.value_or(guess);
+Demand demand_of(const std::optional<StepCost>& known, const StepCost& guess, std::uint64_t jobs,
+                 std::uint64_t of_file) {
+  StepCost expected = known.value_or(guess);
+  if (of_file != 0) expected.milliseconds = of_file;
   return {.priority = guess.milliseconds == goes_first ? goes_first : expected.milliseconds,
           .memory = expected.memory,
           .max_running = jobs};
@@ -59,7 +61,8 @@ double Runner::seconds_of(const std::string& step) {
 
 ProcessResult Runner::run(const std::string& step, Process process, const StepCost& guess) {
   process.own_session = true;
-  Demand demand = demand_of(history_.cost_of(step), guess, settings_.jobs);
+  Demand demand =
+      demand_of(history_.cost_of(step), guess, settings_.jobs, settings_.earlier_milliseconds);
   for (bool is_retry = false;; is_retry = true) {
     std::optional<Slot> slot = wait_for_slot(settings_, demand, kept_);
     const Stopwatch stopwatch;

@@ -18,8 +18,9 @@ bool ran_out_of_memory(const ProcessResult& result);
 // As a guess of milliseconds: the step is short but long ones wait for it, whatever its history.
 constexpr std::uint64_t goes_first = UINT64_MAX - 1;
 
-// `known` is the step's last cost, if any.
-Demand demand_of(const std::optional<StepCost>& known, const StepCost& guess, std::uint64_t jobs);
+// `known` is the step's last cost, if any. With the milliseconds `of_file`, steps rank by those.
+Demand demand_of(const std::optional<StepCost>& known, const StepCost& guess, std::uint64_t jobs,
+                 std::uint64_t of_file = 0);
 
 // Can be used from several threads.
 class Runner {

@@ -33,7 +33,10 @@ void CompileShare::write(const fs::path& folder) const {
   RecordWriter record;
   record.number(index).number(count).number(machine).number(leaves_host_files ? 1 : 0);
   for (const auto& [path, owners] : files) {
-    record.text(path).number(owners.whole).number(owners.by_arch.size());
+    record.text(path)
+        .number(owners.whole)
+        .number(owners.milliseconds)
+        .number(owners.by_arch.size());
     for (const auto& [arch, owner] : owners.by_arch) record.number(arch).number(owner);
   }
   write_file(folder / "share", record.bytes());
@@ -48,6 +51,7 @@ std::optional<CompileShare> CompileShare::read(const fs::path& folder) {
   while (!record.done()) {
     Owners& owners = share.files[std::string(record.text())];
     owners.whole = record.number();
+    owners.milliseconds = record.number();
     for (auto count = record.number(); count > 0; --count) {
       const std::uint64_t arch = record.number();
       owners.by_arch[arch] = record.number();

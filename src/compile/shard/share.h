@@ -17,6 +17,8 @@ struct CompileShare {
   struct Owners {
     std::size_t whole = 0;
     std::map<std::uint64_t, std::size_t> by_arch;
+    // Of its longest piece, in an earlier build; 0 if unknown.
+    std::uint64_t milliseconds = 0;
 
     std::size_t of_arch(std::uint64_t arch) const;
   };

@@ -28,11 +28,7 @@ bool is_for_library(const Invocation& invocation) {
 
 // Generators seldom use either.
 bool names_python_or_packages(const Request& request) {
-  return request.names_python_headers() ||
-         std::ranges::any_of(request.invocation.words, [&](const Word& word) {
-           return word.has_path() &&
-                  starts_with_folder(request.view.stable(word.path()), stable_site_packages);
-         });
+  return request.names_path_in(stable_python) || request.names_path_in(stable_site_packages);
 }
 
 std::string path_in_source(const Request& request) {
@@ -104,6 +100,7 @@ bool claim_for_shard(const CompileShare& share, Request& request) {
   if (!invocation.refusal.empty()) return false;
 
   const CompileShare::Owners owners = share.owners_of(path);
+  request.settings.earlier_milliseconds = owners.milliseconds;
   if (owners.by_arch.empty() || request.driver().dialect() != nullptr)
     return owners.whole == share.index;
   request.owns_arch = [owners, index = share.index](std::uint64_t arch) {

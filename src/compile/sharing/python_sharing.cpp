@@ -55,7 +55,7 @@ const Compiled& PythonSharing::preprocessed() {
 }
 
 bool PythonSharing::reads_python() {
-  return request_.names_python_headers() && preprocessed().exit_code == 0 &&
+  return request_.names_path_in(stable_python) && preprocessed().exit_code == 0 &&
          std::ranges::any_of(preprocessed().footprint.read, [&](const std::string& path) {
            return starts_with_folder(request_.view.stable(path), stable_python);
          });

@@ -1,5 +1,7 @@
 #include "compile/verify/verify.h"
 
+#include <future>
+
 #include "base/error.h"
 #include "base/terminal.h"
 #include "base/text.h"
@@ -36,8 +38,10 @@ std::string difference_in_sections(const CompileContext& context, bool optimised
   own.variables.set("TMPDIR", own.scratch);
   // Or __TIME__ would differ.
   own.variables.set("SOURCE_DATE_EPOCH", "0");
+  auto beside =
+      std::async(std::launch::async, [&] { return compile_plainly(own, folder / "plain"); });
   const Compiled ours = PythonSharing(own, key_of(request, own.digests).digest).compile();
-  const auto plain = compile_plainly(own, folder / "plain");
+  const auto plain = beside.get();
   if (!plain) return "the compiler refuses the file as it is written";
   if (ours.exit_code != 0) return "only the file as it is written compiles";
   return request.driver().difference(request, {ours.products.files.at(0), own.scratch},

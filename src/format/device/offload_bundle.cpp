@@ -96,23 +96,13 @@ std::optional<OffloadBundle> read_plain(std::string_view bytes) {
 }
 
 std::optional<OffloadBundle> read_compressed(std::string_view bytes) {
-  if (bytes.size() < 32) return std::nullopt;
-  const ByteView header(bytes);
-  const std::uint16_t version = header.u16(4);
-  const std::uint16_t method = header.u16(6);
-  if (version < 1 || version > 3 || method > 1) return std::nullopt;
-  const std::uint64_t header_size = version == 1 ? 20 : version == 2 ? 24 : 32;
-  std::optional<std::uint64_t> size;
-  if (version > 1) size = version == 2 ? header.u32(8) : header.u64(8);
-  const std::uint64_t plain_size = version == 1   ? header.u32(8)
-                                   : version == 2 ? header.u32(12)
-                                                  : header.u64(16);
-  if (size && (*size < header_size || *size > largest_size)) return std::nullopt;
+  const auto header = CompressedBundleHeader::read(bytes);
+  if (!header) return std::nullopt;
+  const auto [codec, header_size, size, plain_size] = *header;
 
   const std::size_t wanted = std::min(plain_size, bundle_start);
-  const auto start =
-      decompress_start(method == 0 ? Codec::zlib : Codec::zstd,
-                       bytes.substr(0, size.value_or(bytes.size())).substr(header_size), wanted);
+  const auto start = decompress_start(
+      codec, bytes.substr(0, size.value_or(bytes.size())).substr(header_size), wanted);
   if (!start || start->size() != wanted) return std::nullopt;
   auto bundle = read_plain(*start);
   if (!bundle || *bundle->size > plain_size) return std::nullopt;
@@ -128,6 +118,23 @@ std::optional<OffloadBundle> read_compressed(std::string_view bytes) {
 }
 
 }  // namespace
+
+std::optional<CompressedBundleHeader> CompressedBundleHeader::read(std::string_view bytes) {
+  if (bytes.size() < 32) return std::nullopt;
+  const ByteView header(bytes);
+  const std::uint16_t version = header.u16(4);
+  const std::uint16_t method = header.u16(6);
+  if (version < 1 || version > 3 || method > 1) return std::nullopt;
+  const std::uint64_t header_size = version == 1 ? 20 : version == 2 ? 24 : 32;
+  std::optional<std::uint64_t> size;
+  if (version > 1) size = version == 2 ? header.u32(8) : header.u64(8);
+  const std::uint64_t plain_size = version == 1   ? header.u32(8)
+                                   : version == 2 ? header.u32(12)
+                                                  : header.u64(16);
+  if (size && (*size < header_size || *size > largest_size)) return std::nullopt;
+  return CompressedBundleHeader{method == 0 ? Codec::zlib : Codec::zstd, header_size, size,
+                                plain_size};
+}
 
 std::optional<OffloadBundle> read_offload_bundle(std::string_view bytes) {
   return bytes.starts_with(compressed_bundle_magic) ? read_compressed(bytes) : read_plain(bytes);

@@ -1,6 +1,8 @@
 #include "format/device/repack.h"
 
 #include <lz4hc.h>
+#include <openssl/md5.h>
+#include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -37,6 +39,9 @@ ByteBuffer compress_payload(Bytes plain, Codec codec) {
     const std::size_t size =
         ZSTD_compress(packed.data(), packed.size(), plain.data(), plain.size(), zstd_level);
     packed.resize(ZSTD_isError(size) != 0 ? 0 : size);
+  } else if (codec == Codec::zlib) {
+    uLongf size = packed.size();
+    packed.resize(::compress(packed.data(), &size, plain.data(), plain.size()) == Z_OK ? size : 0);
   } else {
     const int size = static_cast<int>(plain.size());
     packed.resize(LZ4_compress_HC(reinterpret_cast<const char*>(plain.data()),
@@ -125,6 +130,32 @@ Splice bundle_with(const Splice& bundle, const std::vector<bool>& kept) {
   Splice result(table);
   result.append(images, table.size(), images.size() - table.size());
   return result.size() < bundle.size() ? result : bundle;
+}
+
+std::optional<ByteBuffer> compressed_bundle_with(Bytes bundle, const std::vector<bool>& kept) {
+  const auto header = CompressedBundleHeader::read(text_of(bundle));
+  if (!header || !header->size) throw Error("a compressed bundle has no header that is known");
+  if (header->plain_size > largest_payload) throw Error("a bundle is over 1 GiB once unpacked");
+  const auto whole = decompress_start(
+      header->codec, text_of(bundle).substr(0, *header->size).substr(header->own_size),
+      header->plain_size);
+  if (!whole || whole->size() != header->plain_size)
+    throw Error("its device code cannot be decompressed");
+
+  const Splice fewer = bundle_with(Splice(bytes_of(*whole)), kept);
+  const ByteBuffer plain = fewer.open()->read_bytes(0, fewer.size());
+  const ByteBuffer packed = compress_payload(plain, header->codec);
+  if (packed.empty() || header->own_size + packed.size() >= *header->size) return std::nullopt;
+
+  ByteBuffer result(bundle.begin(), bundle.begin() + 8);
+  const std::size_t width = (header->own_size - 16) / 2;
+  for (const std::uint64_t size : {header->own_size + packed.size(), plain.size()})
+    append(result, bytes_of_record(size).first(width));
+  std::array<std::uint8_t, MD5_DIGEST_LENGTH> hash{};
+  MD5(plain.data(), plain.size(), hash.data());
+  append(result, Bytes(hash).first(8));
+  append(result, packed);
+  return result;
 }
 
 }  // namespace kw

@@ -8,6 +8,10 @@ from __future__ import annotations
 
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 # PEP 517 keeps the project's folder off the import path, unless the project names it.
 sys.path[:] = [entry for entry in sys.path if entry]
 
@@ -28,6 +32,23 @@ def needs_nothing_more(backend_name: str) -> bool:
         return not any(b"setup_requires" in f.read_bytes().replace(b"-", b"_") for f in scripts)
     except (ImportError, OSError, ValueError):
         return False
+
+
+def leave_uncompressed(wheel_folder: str) -> None:
+    """The wheel is written again anyway, and then compressed on all cores, and much faster."""
+    import zipfile
+
+    open_member = zipfile.ZipFile.open
+
+    def open_stored(
+        archive: zipfile.ZipFile, name: Any, mode: Any = "r", *rest: Any, **named: Any
+    ) -> Any:
+        is_the_wheel = str(archive.filename).startswith(f"{wheel_folder}/")
+        if mode == "w" and is_the_wheel and isinstance(name, zipfile.ZipInfo):
+            name.compress_type = zipfile.ZIP_STORED
+        return open_member(archive, name, mode, *rest, **named)
+
+    zipfile.ZipFile.open = open_stored  # type: ignore[method-assign, assignment]
 
 
 def main(hook: str, backend_name: str, wheel_folder: str, result_file: str, *options: str) -> None:
@@ -57,6 +78,7 @@ def main(hook: str, backend_name: str, wheel_folder: str, result_file: str, *opt
         backend = getattr(backend, attribute)
 
     if hook == "build_wheel":
+        leave_uncompressed(wheel_folder)
         lines = [backend.build_wheel(wheel_folder, settings)]
     else:
         lines = getattr(backend, hook)(settings) if hasattr(backend, hook) else []

@@ -94,7 +94,7 @@ class CellBuild {
 
  private:
   fs::path log_path() const {
-    return result_.folder / (shard_ ? shard_stem(*shard_) + ".log" : log_name);
+    return result_.folder / (shard_ ? shard_log_name(*shard_) : log_name);
   }
 
   FileLock wait_for(const fs::path& file) const {

@@ -1,6 +1,7 @@
 #include "matrix/cell/cell_variables.h"
 
 #include "base/text.h"
+#include "compile/request/settings.h"
 #include "toolchain/git.h"
 
 namespace kw {
@@ -150,8 +151,11 @@ CellVariables activated_variables(const Cell& cell, const Interpreter& interpret
 }
 
 void share_out_cores(const Cell& cell, unsigned jobs, Variables& variables) {
-  // Lookups then mostly wait for the network. The launcher still keeps compilers within `jobs`.
-  if (matches_any({"s3://*", "http*"}, variables.get("KERNELWHEEL_CACHE_TEAM").value_or("")))
+  // More calls at once overlap their lookups in a distant cache, and let a shard that knows its
+  // files' times begin with the longest. The launcher still keeps compilers within `jobs`.
+  const auto team = cc::team_settings(variables);
+  const ClusterSettings& cluster = cell.settings.cluster;
+  if ((team && !team->url.empty()) || (cluster.compile_shard && !cluster.compile_times.empty()))
     jobs *= 4;
   if (!cell.settings.environment.contains("MAX_JOBS"))
     variables.set("MAX_JOBS", std::to_string(jobs));

@@ -20,7 +20,7 @@ struct ShardPiece {
 };
 
 bool is_device_source(const std::string& path) {
-  return matches_any({"*.cu", "*.hip", "*.mu"}, path);
+  return Vendor::of_source(fs::path(path).extension().native()).is_gpu();
 }
 
 double total_seconds(const std::map<std::string, double>& steps) {
@@ -54,6 +54,8 @@ void give_piece(const ShardPiece& piece, std::size_t shard,
                 std::map<std::string, cc::CompileShare::Owners>& files) {
   cc::CompileShare::Owners& owners = files[piece.path];
   owners.whole = shard;
+  owners.milliseconds = std::max(
+      owners.milliseconds, static_cast<std::uint64_t>(std::clamp(piece.seconds, 0.0, 1e9) * 1e3));
   if (piece.arch != 0) owners.by_arch[piece.arch] = shard;
 }
 
@@ -106,6 +108,10 @@ CompileTimes read_compile_times(const fs::path& path) {
 
 std::string shard_stem(const Shard& shard) {
   return format("compile-shard-{}-of-{}", shard.index, shard.count);
+}
+
+std::string shard_log_name(const Shard& shard) {
+  return shard_stem(shard) + ".log";
 }
 
 std::map<std::string, cc::CompileShare::Owners> assign_compiles(

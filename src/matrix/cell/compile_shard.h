@@ -20,6 +20,7 @@ CompileTimes read_compile_times(const fs::path& path);
 
 // "compile-shard-2-of-8", which begins the names of its log and its file of times.
 std::string shard_stem(const Shard& shard);
+std::string shard_log_name(const Shard& shard);
 
 // The same table on every machine that has these sources and these times. `archs` are those by
 // which a file may be divided.

@@ -92,3 +92,5 @@ def main(wheel: str, site: str, findings_file: str, torch: str, stub: str, *name
 
 
 main(*sys.argv[1:])
+# Taking torch down takes a quarter as long as importing it. The output is unbuffered.
+os._exit(0)

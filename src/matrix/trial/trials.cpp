@@ -15,6 +15,7 @@
 #include "matrix/work_folder.h"
 #include "model/config/cell_selector.h"
 #include "model/gpu/toolkit_table.h"
+#include "model/merged_tests.h"
 #include "model/merged_wheel.h"
 #include "model/plan/plan.h"
 #include "toolchain/doctor/machine.h"
@@ -190,7 +191,11 @@ class CellTrial {
   void note_result(bool ok) {
     trial_.run.ok = ok;
     trial_.run.time = std::time(nullptr);
-    if (!is_merged()) add_to_record(folder_, trial_.run);
+    if (!is_merged()) {
+      add_to_record(folder_, trial_.run);
+    } else if (!is_import_only()) {
+      add_merged_tests(trial_.wheel, record_.build.wheel_sha256, {trial_.run});
+    }
   }
 
   const TrialMachine& machine_;

@@ -98,6 +98,11 @@ std::vector<std::string> Vendor::compiler_names() const {
   return names;
 }
 
+Vendor Vendor::of_source(std::string_view suffix) {
+  const Vendor vendor = with(&VendorFacts::suffixes, suffix);
+  return vendor.is_gpu() && suffix == vendor->suffixes[0] ? vendor : Vendor();
+}
+
 std::vector<std::string> Vendor::each(std::string VendorFacts::* field) {
   std::vector<std::string> words;
   for (const Vendor one : all()) {

@@ -31,6 +31,8 @@ class Vendor {
   // The first whose text, or one of whose list, is `word`. The CPU if there is none.
   static Vendor with(std::string VendorFacts::* field, std::string_view word);
   static Vendor with(VendorFacts::Words VendorFacts::* field, std::string_view word);
+  // Whose kernels a file with that suffix, such as ".cu", holds. The CPU for a header.
+  static Vendor of_source(std::string_view suffix);
   // That field of each, without repeats, for messages.
   static std::vector<std::string> each(std::string VendorFacts::* field);
 

@@ -218,8 +218,7 @@ class DispatcherWriter {
   }
 
   // Python raises it as soon as dlopen's caller returns. Only a class can be left so, and this
-  // one's
-  // __str__ is the message's.
+  // one's __str__ is the message's.
   void leave_exception() {
     call("PyGILState_Ensure", {});
     code_.store(handle_);

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "format/wheel/record_file.h"
 #include "format/zip/zip_records.h"
+#include "model/merged_tests.h"
 #include "release/merge/merged_metadata.h"
 #include "release/merge/shared_kernels.h"
 
@@ -62,6 +63,17 @@ void write_merged(const fs::path& path, const WheelName& name,
   out.commit();
 }
 
+// A record's tests count only for the bytes that it names.
+void carry_tests(const MergeRequest& request, const fs::path& merged) {
+  std::vector<TestRun> runs;
+  for (const fs::path& wheel : request.wheels) {
+    const auto build = request.read_build(wheel.parent_path());
+    if (build && !build->tests.empty() && build->wheel_sha256 == sha256_file(wheel).hex())
+      std::ranges::copy(build->tests, std::back_inserter(runs));
+  }
+  if (!runs.empty()) add_merged_tests(merged, sha256_file(merged).hex(), runs);
+}
+
 }  // namespace
 
 std::string MergeReport::text() const {
@@ -103,6 +115,7 @@ MergeReport merge_wheels(const MergeRequest& request) {
   std::ranges::stable_partition(
       plan.files, [](const PlannedFile& file) { return !file.name.starts_with(".dist-info/"); });
   write_merged(report.output, metadata.name, plan.files, inputs.front().wheel(), request.output);
+  carry_tests(request, report.output);
 
   for (const MergeInput& input : inputs) {
     report.total_size += input.wheel().zip().file().size();

@@ -121,7 +121,7 @@ Saving of_stripping(const Contents& contents) {
 
 std::vector<Saving> estimate_savings(const Contents& contents, const DeviceSections& sections,
                                      const SlimOptions& options) {
-  const bool is_survey = options.gpu_archs.empty() && !options.recompress && !options.strip;
+  const bool is_survey = options.changes_nothing();
   std::vector<Saving> savings;
   std::set<GpuArch> own;
   for (const CheckedBinary& binary : contents.binaries) {

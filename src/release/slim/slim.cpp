@@ -36,8 +36,6 @@ std::string slimming_limit(const CheckedBinary& binary, const std::optional<Devi
                            const SlimOptions& options) {
   if (binary.code.empty() || (options.gpu_archs.empty() && !options.recompress)) return {};
   if (!section) return "keeps all its device code, as some of that cannot be read";
-  if (!std::ranges::all_of(binary.code.units, can_drop_images))
-    return "keeps its compressed bundles whole";
   if (!section->why_fixed.empty())
     return format("shrinks in the wheel, but hardly on disk, as {}", section->why_fixed);
   if (!options.recompress) return {};

@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "check/coverage.h"
+#include "check/gpus.h"
 #include "check/stack_claims.h"
 #include "format/device/fatbin.h"
 #include "format/device/repack.h"
@@ -54,7 +55,10 @@ Splice slim_container(const Splice& file, const DeviceSection::Container& contai
   Splice result;
   if (unit.format == DeviceFormat::offload_bundle) {
     result.append(file, unit.offset, container.size);
-    return std::ranges::count(kept, false) == 0 ? result : bundle_with(result, kept);
+    if (std::ranges::count(kept, false) == 0) return result;
+    if (!unit.images.front().compressed) return bundle_with(result, kept);
+    const auto smaller = compressed_bundle_with(result.open()->read_bytes(0, result.size()), kept);
+    return smaller ? spill.add(*smaller) : result;
   }
   const auto source = file.open();
   std::uint64_t offset = unit.offset + fatbin_header_size;
@@ -104,13 +108,8 @@ Splice Spill::add(Bytes bytes) {
   return added;
 }
 
-bool can_drop_images(const DeviceUnit& unit) {
-  return unit.format == DeviceFormat::fatbin ||
-         std::ranges::none_of(unit.images, &DeviceImage::compressed);
-}
-
 std::vector<bool> images_to_keep(const DeviceUnit& unit, const std::vector<GpuArch>& gpu_archs) {
-  std::vector<bool> kept(unit.images.size(), gpu_archs.empty() || !can_drop_images(unit));
+  std::vector<bool> kept(unit.images.size(), gpu_archs.empty());
   for (const GpuArch& arch : gpu_archs) keep_for(unit, arch, kept);
   for (std::size_t i = 0; i < kept.size(); ++i) {
     if (unit.images[i].kind == ImageKind::lto || unit.images[i].kind == ImageKind::other)
@@ -123,14 +122,11 @@ std::vector<bool> images_to_keep(const DeviceUnit& unit, const std::vector<GpuAr
 }
 
 Codec codec_for(const CheckedBinary& binary, const SlimOptions& options) {
-  unsigned major = linked_cuda_major(binary).value_or(0);
   for (const DeviceUnit& unit : binary.code.units) {
-    for (const DeviceImage& image : unit.images) {
-      if (image.zstd) return Codec::zstd;
-      major = std::max(major, image.cuda_release / 100);
-    }
+    if (std::ranges::any_of(unit.images, &DeviceImage::zstd)) return Codec::zstd;
   }
-  const unsigned oldest = major == 0 ? 0 : driver_for_cuda(major).value_or(newest_known_driver());
+  const auto major = cuda_major_in(binary);
+  const unsigned oldest = major ? driver_for_cuda(*major).value_or(newest_known_driver()) : 0;
   return std::max(oldest, options.driver) >= zstd_driver ? Codec::zstd : Codec::lz4_block;
 }
 

@@ -16,6 +16,8 @@ struct SlimOptions {
   bool strip = false;
   // The oldest NVIDIA driver branch that users have; 0 for the toolkit's oldest.
   unsigned driver = 0;
+
+  bool changes_nothing() const { return gpu_archs.empty() && !recompress && !strip; }
 };
 
 // Holds what is compressed anew until the wheel is written. Threads may share it.
@@ -32,9 +34,6 @@ class Spill {
 // For each image, whether one of those GPUs would load it. A file that serves none keeps its
 // smallest, so that it fails at a launch as it did before.
 std::vector<bool> images_to_keep(const DeviceUnit& unit, const std::vector<GpuArch>& gpu_archs);
-
-// Whether images can be dropped from it.
-bool can_drop_images(const DeviceUnit& unit);
 
 // The best that the oldest driver which can load the library also decompresses.
 Codec codec_for(const CheckedBinary& binary, const SlimOptions& options);

@@ -134,8 +134,8 @@ class ContainerJob {
     variables.set("HOME", folders_.work / "home");
     // The image may have no name for this user, and getpass.getuser() then needs one here.
     variables.set("USER", "builder");
-    const bool has_s3 =
-        run_.order.host().get("KERNELWHEEL_CACHE_TEAM").value_or("").starts_with("s3://");
+    const auto team = cc::team_settings(run_.order.host());
+    const bool has_s3 = team && team->kind == cc::TeamSettings::Kind::s3;
     for (const std::string& name :
          split_list(format("{} {}", own_variables, has_s3 ? s3_variables : ""))) {
       if (const auto value = run_.order.host().get(name)) variables.set(name, *value);

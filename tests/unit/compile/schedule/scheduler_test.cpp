@@ -34,6 +34,11 @@ TEST(Scheduler, HistoryReplacesAGuessButDelaysNoPreprocessor) {
   EXPECT_EQ(demand_of(known, {.milliseconds = goes_first}, 2).memory, 5U);
 }
 
+TEST(Scheduler, AFilesEarlierTimeRanksAllButItsPreprocessing) {
+  EXPECT_EQ(demand_of({}, unknown_cost, 2, 50'000).priority, 50'000U);
+  EXPECT_EQ(demand_of({}, {.milliseconds = goes_first}, 2, 50'000).priority, goes_first);
+}
+
 void wait_for_places(const fs::path& folder, std::uint64_t count) {
   while (true) {
     const ByteLocks locks(folder / "queue-1");

@@ -187,6 +187,37 @@ exec {real} "$@"
     assert "it differs from a plain compile" in cell.last.stderr
 
 
+def test_verifying_does_not_mind_the_order_of_instantiation(tmp_path):
+    body = """struct Guard { ~Guard() { label(); } };
+        int value() { Guard guard; return outer<int>() + inner<int>(); }"""
+    cell, _ = cells_of(tmp_path, body)
+    templates = """template <class T> T inner() { return 7; }
+        template <class T> T outer() { return inner<T>(); }\n"""
+    unused = "inline int unused() { return inner<int>() + sizeof(PyFrame); }\n"
+    for name, text in [("tensor.h", templates), ("bindings.h", unused)]:
+        path = f"torch/include/torch/{name}"
+        write(cell.site, {path: PACKAGES[path] + text})
+    verify = {"KERNELWHEEL_CACHE_VERIFY": 1}
+    assert cell.run(*command(cell, "g++", "-O0"), env=verify) == ["compiled"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "__global__ void where(const char** out) { *out = __builtin_FILE(); }",
+        "#include <linked.h>\nconst char* label() { return linked(); }",
+    ],
+    ids=["in device code", "of a system header behind a link"],
+)
+def test_verifying_does_not_mind_a_path(tmp_path, body):
+    cell, _ = cells_of(tmp_path, body)
+    write(tmp_path, {"s/linked.h": "inline const char* linked() { return __FILE__; }"})
+    (tmp_path / "a-longer-name").symlink_to("s")
+    words = command(cell, "nvcc", "-isystem", tmp_path / "a-longer-name")
+    words[-1] = cell.source / words[-1]
+    assert cell.run(*words, env={"KERNELWHEEL_CACHE_VERIFY": 1}) == ["compiled"]
+
+
 def test_device_code_that_depends_on_the_version_differs(tmp_path):
     body = "#ifdef __CUDA_ARCH__\n__device__ int version = PY_MINOR_VERSION;\n#endif"
     for cell, minor in zip(cells_of(tmp_path, body), [11, 13], strict=True):

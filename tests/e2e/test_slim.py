@@ -85,7 +85,8 @@ def test_a_compressed_amd_bundle_loses_other_gpus(merge_lab, slim, tmp_path):
     def bundler(*flags):
         return run("clang-offload-bundler-19", "--type=o", *flags, cwd=tmp_path)
 
-    (tmp_path / "k.cu").write_text("#include <hip/hip_runtime.h>\n" + kernel_source("first"))
+    kernels = f"#ifdef __gfx906__\n{kernel_source('old')}\n#else\n{kernel_source('new')}\n#endif"
+    (tmp_path / "k.cu").write_text("#include <hip/hip_runtime.h>\n" + kernels)
     hipcc = ["env", "HIP_PLATFORM=amd", "hipcc", "--genco", "k.cu", "-o", "plain"]
     run(*hipcc, "--offload-arch=gfx906", "--offload-arch=gfx90a", cwd=tmp_path)
     ids = sorted(bundler("--list", "--input=plain").stdout.split())
@@ -98,7 +99,7 @@ def test_a_compressed_amd_bundle_loses_other_gpus(merge_lab, slim, tmp_path):
     wheel = pack_wheel(tmp_path, {"demo/libk.so": merge_lab.link("libk.so", source)})
 
     report, library = slim(wheel, "--gpu-arch=gfx90a")
-    assert report["warnings"] == []
+    assert (report["warnings"], report["size"] < 0.6 * report["size_before"]) == ([], True)
     run("objcopy", "--dump-section", ".hip_fatbin=fewer", library, "copy", cwd=tmp_path)
     fewer = (tmp_path / "fewer").read_bytes()
     (tmp_path / "fewer").write_bytes(fewer[: int.from_bytes(fewer[8:12], "little")])

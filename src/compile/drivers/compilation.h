@@ -73,6 +73,8 @@ class Compilation {
 
 // Asks nvcc for its steps.
 std::unique_ptr<Compilation> plan_nvcc(const CompileContext& context);
+// Of the host compiler that nvcc would call; null if that is neither gcc nor clang.
+const Dialect* dialect_behind_nvcc(const Request& request);
 // The one step of gcc or clang.
 Compiled run_host_compiler(const CompileContext& context, const Stages& stages);
 

@@ -24,6 +24,8 @@ struct Dialect {
   std::string_view from_text;
   // Put each function and variable in a section of its own.
   std::string_view sections;
+  // Leave nothing to an optimiser's choice, or to the order of instantiation.
+  std::string_view unoptimised = "-O0";
   bool is_gcc = false;
 };
 

@@ -17,6 +17,8 @@ constexpr Dialect gcc_dialect{
     // It would resolve the links in a system header's path, if that is shorter in this cell.
     .renaming = "-fno-canonical-system-headers",
     .sections = "-ffunction-sections -fdata-sections -g0 -fno-lto -w -fmerge-constants",
+    // It would drop the cleanup around a call if it has seen by then that nothing is thrown.
+    .unoptimised = "-O0 -fnon-call-exceptions",
     .is_gcc = true};
 constexpr Dialect clang_dialect{
     .wrapping = "-fno-strict-overflow",
@@ -127,7 +129,8 @@ class HostDriver : public Driver {
   }
 
   void ask_for_sections(Invocation& invocation, bool optimised) const override {
-    add_options(invocation, format("{} {}", dialect_->sections, optimised ? "" : "-O0"));
+    add_options(invocation,
+                format("{} {}", dialect_->sections, optimised ? "" : dialect_->unoptimised));
   }
 
   std::string difference(const Request& /*request*/, const KeptObject& ours,

@@ -285,17 +285,27 @@ class NvccCompilation final : public Compilation {
   NvccPlan plan_;
 };
 
-}  // namespace
-
-std::unique_ptr<Compilation> plan_nvcc(const CompileContext& context) {
-  const Request& request = context.request;
+NvccPlan ask_for_steps(const Request& request, const Variables& variables) {
   std::vector<std::string> argv = host_command(request);
   argv.insert(argv.end(), {"--dryrun", "--keep", "--keep-dir", std::string(stable_steps),
                            request.invocation.phase, request.source(), "-o",
                            format("{}/{}", stable_steps, planned_output)});
-  const ProcessResult dryrun = run_process({.argv = argv, .variables = context.variables});
+  const ProcessResult dryrun = run_process({.argv = argv, .variables = variables});
   if (!dryrun.ok()) throw Error("nvcc does not list its steps");
-  return std::make_unique<NvccCompilation>(context, parse_nvcc_plan(dryrun.err, context.variables));
+  return parse_nvcc_plan(dryrun.err, variables);
+}
+
+}  // namespace
+
+std::unique_ptr<Compilation> plan_nvcc(const CompileContext& context) {
+  return std::make_unique<NvccCompilation>(context,
+                                           ask_for_steps(context.request, context.variables));
+}
+
+const Dialect* dialect_behind_nvcc(const Request& request) {
+  const NvccPlan plan = ask_for_steps(request, request.variables);
+  return find_compiler(plan.steps.front().argv[0], plan.variables.get("PATH").value_or(""))
+      .driver->dialect();
 }
 
 }  // namespace kw::cc

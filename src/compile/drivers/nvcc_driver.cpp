@@ -93,7 +93,7 @@ class Nvcc final : public Driver {
         if (contains(part, "-prefix-map=")) host.push_back(part.substr(part.find("-f")));
       }
     }
-    add_prefix_maps(request.view, nullptr, host);
+    add_prefix_maps(request.view, dialect_behind_nvcc(request), host);
     std::vector<std::string> argv = host_command(request);
     // nvcc splits the value at commas, and hands it to a shell.
     for (const std::string& option : std::span(host).subspan(1))
@@ -116,7 +116,7 @@ class Nvcc final : public Driver {
     const NvccFiles plain_files(plain.folder);
     if (request.invocation.phase == "-ptx") our_files.ptx = {ours.bytes};
     std::string text = difference_of_ptx(our_files.ptx, our_files.module_id, plain_files.ptx,
-                                         plain_files.module_id);
+                                         plain_files.module_id, request.view);
     if (!text.empty() || !is_one_of(request.invocation.phase, "-c -dc -dw")) return text;
     return difference_of_objects({ours.bytes, our_files.module_id},
                                  {plain.bytes, plain_files.module_id}, Fatbins::ignored);

@@ -43,14 +43,28 @@ std::string with_names(std::string_view text, const Rename& rename) {
   return result;
 }
 
+// No option renames the folders in cicc's __builtin_FILE(), which glibc's assert() uses from 2.38.
+// `definition` is like `.global .b8 $constant[5] = {47, 97, 47, 98};`.
+std::string with_stable_path(const std::string& definition, const PathView& view) {
+  const std::size_t start = definition.find("] = {47, ");
+  if (start == std::string::npos || !contains(definition, ".b8 ")) return definition;
+  std::string path;
+  for (const std::string& word : split_any(definition.substr(start), "]={}, ;\n")) {
+    const auto byte = parse_number(word);
+    if (!byte) return definition;
+    path += static_cast<char>(*byte);
+  }
+  return definition.substr(0, definition.find('[')) + " " + view.stable(path);
+}
+
 // Constants without a name are called after their content, and labels by their order.
-void add_definitions(std::string_view ptx, std::multiset<std::string>& all) {
+void add_definitions(std::string_view ptx, const PathView& view, std::multiset<std::string>& all) {
   const std::vector<std::string> definitions = definitions_of(ptx);
   std::map<std::string, std::string> constants;
   for (const std::string& definition : definitions) {
     std::map<std::string, std::size_t> labels;
     std::string defined;
-    const std::string text = with_names(definition, [&](const std::string& name) {
+    std::string text = with_names(definition, [&](const std::string& name) {
       if (starts_with_one_of(name, "$L__ __local_depot prototype_")) {
         return format("${}", labels.emplace(name, labels.size()).first->second);
       }
@@ -59,7 +73,10 @@ void add_definitions(std::string_view ptx, std::multiset<std::string>& all) {
       defined = name;
       return std::string("$constant");
     });
-    if (!defined.empty()) constants[defined] = sha256(text).hex();
+    if (!defined.empty()) {
+      text = with_stable_path(text, view);
+      constants[defined] = sha256(text).hex();
+    }
     all.insert(format("{} for {}", text, definitions.front()));
   }
 }
@@ -68,12 +85,13 @@ void add_definitions(std::string_view ptx, std::multiset<std::string>& all) {
 
 std::string difference_of_ptx(const std::vector<std::string>& ours, std::string_view our_module_id,
                               const std::vector<std::string>& plain,
-                              std::string_view plain_module_id) {
+                              std::string_view plain_module_id, const PathView& view) {
   std::multiset<std::string> our_code;
   std::multiset<std::string> plain_code;
-  for (const auto& ptx : ours) add_definitions(without_module_id(ptx, our_module_id), our_code);
+  for (const auto& ptx : ours)
+    add_definitions(without_module_id(ptx, our_module_id), view, our_code);
   for (const auto& ptx : plain)
-    add_definitions(without_module_id(ptx, plain_module_id), plain_code);
+    add_definitions(without_module_id(ptx, plain_module_id), view, plain_code);
   std::vector<std::string> differing;
   std::ranges::set_symmetric_difference(our_code, plain_code, std::back_inserter(differing));
   if (differing.empty()) return "";

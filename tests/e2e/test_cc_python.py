@@ -201,6 +201,15 @@ def test_verifying_does_not_mind_the_order_of_instantiation(tmp_path):
     assert cell.run(*command(cell, "g++", "-O0"), env=verify) == ["compiled"]
 
 
+def test_verifying_does_not_mind_that_macros_were_expanded_first(tmp_path):
+    body = """struct Held { Held(); Held(const Held&); ~Held(); bool is_null(); };
+        #define MAKE Held make() { Held held; if (held.is_null()) throw Held(); return held; }
+        MAKE"""
+    cell, _ = cells_of(tmp_path, body)
+    words = command(cell, "g++", "-O0", "-fstack-protector-all")
+    assert cell.run(*words, env={"KERNELWHEEL_CACHE_VERIFY": 1}) == ["compiled"]
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -249,6 +258,18 @@ def test_nvcc_is_asked_for_its_steps_once(tmp_path):
         "strace", "-fqq", "-s99", "-eexecve", "-esignal=none", "-ocalls", *command(cell, "nvcc")
     )
     assert (cell.source / "calls").read_text().count('"--dryrun"') == 1
+
+
+def test_a_constrained_function_is_not_taken_for_a_variable(tmp_path):
+    constrained = """template <class T> concept Small = sizeof(T) < 8;
+        template <int N> requires (N == 0) || (N == 1) inline __device__ int first();
+        template <class T> requires Small<T> && (sizeof(T) == 4) inline __device__ int second();
+        template <class T> requires requires(T t) { t + t; } || (sizeof(T) == 1)
+        inline __device__ int third();\n"""
+    first, second = cells_of(tmp_path, constrained + KERNEL + MODULE)
+    for cell in (first, second):
+        cell.run(*command(cell, "nvcc", "-std=c++20"))
+    assert (ran_cicc(first), ran_cicc(second)) == (True, False)
 
 
 def test_a_file_that_defines_its_module_shares_its_device_code(tmp_path):

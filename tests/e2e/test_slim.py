@@ -85,7 +85,7 @@ def test_a_compressed_amd_bundle_loses_other_gpus(merge_lab, slim, tmp_path):
     def bundler(*flags):
         return run("clang-offload-bundler-19", "--type=o", *flags, cwd=tmp_path)
 
-    kernels = f"#ifdef __gfx906__\n{kernel_source('old')}\n#else\n{kernel_source('new')}\n#endif"
+    kernels = f"#ifdef __gfx906__\n{kernel_source('old')}\n#else\n{kernel_source('now')}\n#endif"
     (tmp_path / "k.cu").write_text("#include <hip/hip_runtime.h>\n" + kernels)
     hipcc = ["env", "HIP_PLATFORM=amd", "hipcc", "--genco", "k.cu", "-o", "plain"]
     run(*hipcc, "--offload-arch=gfx906", "--offload-arch=gfx90a", cwd=tmp_path)

@@ -17,8 +17,9 @@ constexpr Dialect gcc_dialect{
     // It would resolve the links in a system header's path, if that is shorter in this cell.
     .renaming = "-fno-canonical-system-headers",
     .sections = "-ffunction-sections -fdata-sections -g0 -fno-lto -w -fmerge-constants",
-    // It would drop the cleanup around a call if it has seen by then that nothing is thrown.
-    .unoptimised = "-O0 -fnon-call-exceptions",
+    // -O0 pads code by its place in the text, which a macro blurs. And the cleanup around a call
+    // would be dropped if gcc has seen by then that nothing is thrown.
+    .unoptimised = "-Og -fno-inline -fnon-call-exceptions",
     .is_gcc = true};
 constexpr Dialect clang_dialect{
     .wrapping = "-fno-strict-overflow",

@@ -84,6 +84,8 @@ class MeaningReader {
       const std::string_view token = tokens_[at_];
       if (token == "template") {
         read_template();
+      } else if (token == "requires" && meaning_.is_template && !has_declarator_) {
+        skip_constraints();
       } else if (token == "using" || token == "namespace") {
         read_using();
         break;
@@ -143,6 +145,24 @@ class MeaningReader {
     meaning_.is_template = true;
     meaning_.is_nameless |= next() != "<" || next(2) == ">";
     if (next() == "<") skip_arguments();
+  }
+
+  // From `requires` to the last token of its clause.
+  void skip_constraints() {
+    for (;; at_ += 2) {
+      if (is_one_of(next(), "requires (")) {
+        const bool has_body = next() == "requires";
+        if (has_body) ++at_;
+        if (next() == "(") at_ = closing_bracket(tokens_, at_ + 1);
+        if (has_body && next() == "{") at_ = closing_bracket(tokens_, at_ + 1);
+      } else {
+        for (bool goes_on = true; goes_on; goes_on = next() == "::") {
+          at_ += next() == "::" ? 2 : 1;
+          if (next() == "<") skip_arguments();
+        }
+      }
+      if (!is_one_of(next(), "& |") || next(2) != next()) return;
+    }
   }
 
   void declare(Kind kind, std::string_view name) {

@@ -53,7 +53,11 @@ def print_profile(out: Path) -> None:
                 by_torch[file.parent.name.split("-")[1]] += step["seconds"]
                 by_kind[f"{Path(unit['source']).suffix} files: {step['name']}"] += step["seconds"]
                 by_step[f"{Path(unit['source']).name}: {step['name']}"] += step["seconds"]
-    for name, seconds in [*by_torch.most_common(), *by_kind.most_common(), *by_step.most_common(12)]:
+    for name, seconds in [
+        *by_torch.most_common(),
+        *by_kind.most_common(),
+        *by_step.most_common(12),
+    ]:
         print(f"  {seconds:7.1f} s  {name}")
 
 
@@ -67,7 +71,9 @@ def time_ours(source: Path, work: Path, options: argparse.Namespace) -> list[Tim
 
     # The oldest comes by itself, and last, to show what a further one takes.
     oldest, *others = (f"*-torch{torch}-*" for torch in options.torches.split(","))
-    most = measured("kernelwheel", lambda: build(f"--only={','.join(others)}")) if others else (0, 0)
+    most = (
+        measured("kernelwheel", lambda: build(f"--only={','.join(others)}")) if others else (0, 0)
+    )
     last = measured("kernelwheel, the last torch", lambda: build(f"--only={oldest}"))
     print_profile(work / "out")
     if others:

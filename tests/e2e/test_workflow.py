@@ -121,7 +121,10 @@ def test_it_ends_in_one_wheel_that_installs(workflow, project, own_wheel, tmp_pa
     index = player.artifacts / "index"
     assert len(list(index.rglob("*.whl"))) == 1
     (released,) = json.loads((index / "kernelwheel-index.json").read_text())["wheels"]
-    assert sorted(run["cell"][:5] for run in released["tests"] if run["command"]) == ["cp311", "cp312"]
+    assert sorted(run["cell"][:5] for run in released["tests"] if run["command"]) == [
+        "cp311",
+        "cp312",
+    ]
     for version in ["3.11", "3.12"]:
         python = make_venv(tmp_path / version, version)
         run_installer(f"uv pip install --python {python} tiny", (index / "cu130").as_uri())

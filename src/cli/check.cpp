@@ -28,7 +28,8 @@ CheckRequest read_check_request(const Arguments& arguments) {
     request.installer = {Version::parse(interpreter.full_version()), glibc_of(interpreter, host)};
     request.environment_is_complete = true;
   }
-  std::ranges::copy(read_gpu_archs(arguments), std::back_inserter(request.gpu_archs));
+  for (const std::string& list : arguments.all("--gpu-arch"))
+    std::ranges::copy(parse_gpu_flag(list), std::back_inserter(request.gpu_archs));
   for (const std::string& glob : arguments.all("--require")) request.require.push_back(glob);
   for (const std::string& list : arguments.all("--ignore")) {
     for (const std::string& code : read_finding_codes({.text = list, .origin = "--ignore"})) {

@@ -174,3 +174,9 @@ def test_check_takes_the_best_of_a_library_for_each_toolkit(merge_lab, kernelwhe
 
     assert "native" in on_b200("cuda126", "cuda130")
     assert "by JIT" in on_b200("forward", "backward")
+
+
+def test_check_refuses_an_empty_list_of_gpus_beside_another(merge_lab, kernelwheel, tmp_path):
+    wheel = pack_wheel(tmp_path, {"demo/libk.so": merge_lab.link("libk.so", "")})
+    result = kernelwheel("check", wheel, "--gpu-arch", "H100", "--gpu-arch", "", status=2)
+    assert "--gpu-arch is empty" in result.stderr

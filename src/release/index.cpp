@@ -93,9 +93,10 @@ std::size_t stage_index(WheelSet& set, const std::string& url, const IndexUpkeep
     if (entry.url.empty()) publication.add_copy(path, set.wheels[i].path, entry.sha256);
     publication.add_page(path.native() + ".metadata", set.wheels[i].metadata);
   }
-  std::ranges::move(stage_state(before, state, upkeep, arriving, publication).findings,
+  const std::size_t added = state.wheels.size() - before.wheels.size();
+  std::ranges::move(stage_state(before, std::move(state), upkeep, arriving, publication).findings,
                     std::back_inserter(set.findings));
-  return state.wheels.size() - before.wheels.size();
+  return added;
 }
 
 void stage_assets(const WheelSet& set, bool by_variant, Publication& publication) {

@@ -157,12 +157,11 @@ std::optional<IndexState> read_index_state(const fs::path& folder) {
       "update kernelwheel");
 }
 
-IndexState IndexState::on_offer() const {
-  IndexState offered = *this;
-  std::erase_if(offered.wheels, [](const ReleasedWheel& wheel) {
+IndexState IndexState::on_offer() && {
+  std::erase_if(wheels, [](const ReleasedWheel& wheel) {
     return wheel.yanked || !wheel.variant_label.empty();
   });
-  return offered;
+  return std::move(*this);
 }
 
 std::string format_index_state(const IndexState& state) {

@@ -23,7 +23,7 @@ struct IndexState {
   std::vector<ReleasedWheel> wheels;
 
   // What the page and `select` choose among: not the yanked wheels, nor wheel variants.
-  IndexState on_offer() const;
+  IndexState on_offer() &&;
 };
 
 // Nothing if the folder has no such file. Throws if it is damaged or newer.

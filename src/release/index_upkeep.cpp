@@ -131,8 +131,10 @@ UpkeepReport stage_state(const IndexState& before, IndexState state, const Index
   publication.add_page(index_state_name, format_index_state(state));
   const SimplePages pages = simple_pages(state);
   for (const auto& [path, text] : pages) publication.add_page(path, text);
-  publication.add_page("index.html", render_page(state.on_offer()));
-  for (const fs::path& file : files_of_index(state, pages)) old_files.erase(file);
+  if (!old_files.empty()) {
+    for (const fs::path& file : files_of_index(state, pages)) old_files.erase(file);
+  }
+  publication.add_page("index.html", render_page(std::move(state).on_offer()));
   for (const fs::path& file : old_files) publication.remove(file);
   return report;
 }

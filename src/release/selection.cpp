@@ -111,7 +111,7 @@ std::vector<Words> commands_for(const ReleasedWheel& wheel, const SelectRequest&
 }  // namespace
 
 Selection select_wheel(const SelectRequest& request) {
-  const std::optional<IndexState> state = read_index_state(request.index);
+  std::optional<IndexState> state = read_index_state(request.index);
   if (!state) {
     throw Error(format("{} is not an index", request.index),
                 format("it is no folder with a {}", index_state_name),
@@ -119,7 +119,7 @@ Selection select_wheel(const SelectRequest& request) {
   }
   Selection selection;
   std::optional<Contender> best;
-  const IndexState offered = state->on_offer();
+  const IndexState offered = std::move(*state).on_offer();
   for (const auto& [key, wheels] : offers_of(offered, request)) {
     Contender contender = judge_offer(wheels, request.target);
     selection.project = contender.wheel->project;

@@ -63,7 +63,7 @@ class CachedCompile {
     const FileClock started;
     const Scratch scratch;
     History history(store_, request_.stable_source_path());
-    Runner runner(request_.settings, history, steps_);
+    Runner runner(request_, history, steps_);
     CompileContext context{request_, scratch.path(), runner, store_, digests_, request_.variables};
     context.variables.set("TMPDIR", scratch.path());
     started.wait_for_tick();

@@ -101,7 +101,7 @@ CompileResult run_unchanged(const Request& request, const std::vector<std::strin
                             Store& store, CompileResult result, std::vector<StepRun>& steps) {
   History history(store, request.stable_source_path());
   const ProcessResult ran =
-      Runner(request.settings, history, steps)
+      Runner(request, history, steps)
           .run("compile", {.argv = command, .variables = request.variables}, unknown_cost);
   print_verbatim(Stream::out, ran.out);
   print_verbatim(Stream::err, ran.err);

@@ -26,6 +26,8 @@ struct Request {
   PathView view;
   // Set where shards divide its architectures: whether one, such as 90, is this shard's.
   std::function<bool(std::uint64_t)> owns_arch;
+  // What this file took in an earlier build, where a shard is told; else 0.
+  std::uint64_t earlier_milliseconds = 0;
 
   const Driver& driver() const { return *compiler.driver; }
   const std::string& source() const { return invocation.sources.at(0); }

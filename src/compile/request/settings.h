@@ -57,8 +57,6 @@ struct LauncherSettings {
   std::string torch;
   // Let ptxas use threads for a large file.
   bool split_ptxas = false;
-  // What this file took in an earlier build, where a shard is told; else 0. It is in no file.
-  std::uint64_t earlier_milliseconds = 0;
   // These come from variables in a cell too, so that no password is written down.
   std::optional<TeamSettings> team;
   // Compare each result with a plain compile.

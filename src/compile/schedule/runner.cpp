@@ -61,8 +61,7 @@ double Runner::seconds_of(const std::string& step) {
 
 ProcessResult Runner::run(const std::string& step, Process process, const StepCost& guess) {
   process.own_session = true;
-  Demand demand =
-      demand_of(history_.cost_of(step), guess, settings_.jobs, settings_.earlier_milliseconds);
+  Demand demand = demand_of(history_.cost_of(step), guess, settings_.jobs, earlier_milliseconds_);
   for (bool is_retry = false;; is_retry = true) {
     std::optional<Slot> slot = wait_for_slot(settings_, demand, kept_);
     const Stopwatch stopwatch;

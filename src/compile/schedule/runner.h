@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/process.h"
-#include "compile/request/settings.h"
+#include "compile/request/request.h"
 #include "compile/schedule/history.h"
 #include "compile/schedule/scheduler.h"
 #include "compile/tally.h"
@@ -26,8 +26,11 @@ Demand demand_of(const std::optional<StepCost>& known, const StepCost& guess, st
 class Runner {
  public:
   // Each run is added to `steps`.
-  Runner(const LauncherSettings& settings, History& history, std::vector<StepRun>& steps)
-      : settings_(settings), history_(history), steps_(steps) {}
+  Runner(const Request& request, History& history, std::vector<StepRun>& steps)
+      : settings_(request.settings),
+        earlier_milliseconds_(request.earlier_milliseconds),
+        history_(history),
+        steps_(steps) {}
 
   // `step` names it in the history, and `guess` is its cost until that knows better. One that runs
   // out of memory is tried again with half as many neighbours, and then with none.
@@ -37,6 +40,7 @@ class Runner {
 
  private:
   const LauncherSettings& settings_;
+  const std::uint64_t earlier_milliseconds_;
   History& history_;
   std::mutex mutex_;
   std::vector<StepRun>& steps_;

@@ -100,7 +100,7 @@ bool claim_for_shard(const CompileShare& share, Request& request) {
   if (!invocation.refusal.empty()) return false;
 
   const CompileShare::Owners owners = share.owners_of(path);
-  request.settings.earlier_milliseconds = owners.milliseconds;
+  request.earlier_milliseconds = owners.milliseconds;
   if (owners.by_arch.empty() || request.driver().dialect() != nullptr)
     return owners.whole == share.index;
   request.owns_arch = [owners, index = share.index](std::uint64_t arch) {

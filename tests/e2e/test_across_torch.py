@@ -106,23 +106,29 @@ def test_a_group_can_hold_all_torch_versions(kernelwheel, project):
     assert groups("--group-by=toolkit") == [("cu130", " ".join(VERSIONS))]
 
 
-def test_what_a_file_uses_of_torchs_operators_is_put_back(build, project, tmp_path):
+USES_PYTHON = "#include <Python.h>\nauto made() { return PyDict_New(); }\n"
+
+
+@pytest.mark.parametrize("start", [USES_PYTHON, ""], ids=["module", "no-python"])
+def test_a_file_gets_only_the_operators_of_torch_that_it_uses(build, project, tmp_path, start):
     python = make_environment(tmp_path / "env", VERSIONS[0])
     include = next(tmp_path.glob("env/lib/*/site-packages/torch/include"))
     files = {f"ATen/ops/f{n}.h": f"inline int f{n}() {{ return {n}; }}\n" for n in range(120)}
     files["ATen/ops/f1.h"] = "inline int pick(int) { return 2; }\n"
     files["ATen/ops/f2.h"] = "static_assert(true);\nextern int seen;\nstatic int once = ++seen;\n"
+    files["ATen/ops/f3.h"] = "inline int spare() { int never_read; return 3; }\n"
     everything = "".join(f"#include <{name}>\n" for name in files)
     write(include, {**files, "all.h": "inline int pick(long) { return 1; }\n" + everything})
-    source = """#include <Python.h>
-        #include <all.h>
+    source = """#include <all.h>
         int seen;
-        PyObject* none() { return Py_None; }
         extern "C" int answer() { return f39() + pick(1) + seen; }
     """
-    before = COMPILE.replace("*flags,", '*flags, "-I" + sysconfig.get_path("include"),')
+    before = COMPILE.replace("*flags,", '*flags, "-Wall", "-I" + sysconfig.get_path("include"),')
     before = before.rpartition("libraries +=")[0]
-    files = {"lib/a.cpp": source, "csrc/answer.c": ""}
+    files = {"lib/a.cpp": start + source, "csrc/answer.c": ""}
     make_project(project, "torch = '2.11'", before, files=files)
     (cell,) = cells_of(build("--env", python, "--verify-cache", "--test-command=tiny-answer"))
     assert "it is 42" in log_of(cell)
+    assert "never_read" not in log_of(cell)
+    (whole,) = cells_of(build("--env", python, "--force", env={"KERNELWHEEL_KEEP_BINDINGS": "1"}))
+    assert "never_read" in log_of(whole)

@@ -133,6 +133,18 @@ def test_a_word_of_pythons_that_means_something_else_costs_nothing(tmp_path, wor
         assert value_of(cell.source, "a.o") == 7
 
 
+def test_a_library_may_have_a_function_by_the_name_of_pythons_type(tmp_path):
+    """As CUB has `digit`."""
+    cells = cells_of(tmp_path, "#include <other.h>\nint value() { return other::seven(); }")
+    library = """namespace other {
+        template <class T> T wrapperbase(T n) { return n; }
+        inline int seven() { return wrapperbase(7); } }"""
+    for cell, outcome in zip(cells, ["compiled", "shared"], strict=True):
+        write(cell.site, {"other/other.h": library})
+        assert cell.run(*command(cell, "g++")) == [outcome]
+        assert value_of(cell.source, "a.o") == 7
+
+
 # Without the second part, which is the bindings', each would still compile, and give 1.
 SHADOWS = {
     "a class": (
@@ -167,6 +179,84 @@ def test_a_name_keeps_the_meaning_that_the_bindings_give_it(tmp_path, kind):
         write(cell.site / "torch/include/torch", headers)
         cell.run(*command(cell, "g++"))
         assert value_of(cell.source, "a.o") == minor
+
+
+COUNTER = """inline int seen, two = 2;
+inline int bump(int = 0) { return ++seen; }
+inline int (*bumps[])(int) = {bump};
+inline int operator""_up(unsigned long long) { return bump(); }
+struct Bump { operator int() const { return bump(); } };
+inline Bump bumper;
+enum class Mode { fast };
+struct Hook { template <class... T> Hook(T...) { bump(); } };
+template <class T> struct Once { static inline int done = bump(); };
+template <class T> struct Enrolled { static Hook hook; Enrolled() { (void)&hook; } };
+template <class T> Hook Enrolled<T>::hook(1);
+"""
+# Each of the bindings' declarations calls bump() once, and nothing names it.
+EFFECTS = [
+    "static int once = ++seen;",
+    "static int once = seen++ + sizeof(PyFrame);",
+    "static int once = (seen = 1);",
+    "static int once = seen += 1;",
+    "static int once = bump();",
+    "static int once = (bump)(0);",
+    "static int once = bumps[0](0);",
+    "static int once = 1_up;",
+    "static int once = bumper;",
+    "static int once = Bump{};",
+    "static int none = 0, once = bumper;",
+    "static PyFrame once = {{static_cast<char>(bumper)}};",
+    "static Hook once;",
+    "static Hook once{1};",
+    'static Hook once("name");',
+    "static Hook once(two);",
+    "static Hook once(two * two, 1);",
+    "static Hook once(Mode::fast);",
+    "static Hook once(&bump);",
+    "static Hook once([] {});",
+    "static Hook once(Bump{});",
+    "static Hook once(sizeof(PyFrame));",
+    "namespace { const Hook once(nullptr); }",
+    "template struct Once<int>;",
+    "struct Own {}; template struct Once<Own>;",
+    "struct Own { static inline int once = bump(); };",
+    "struct Own { inline static const Hook once{1}; };",
+    "struct Own { static Hook once; }; inline Hook Own::once(1);",
+    "static struct Own { Own() { bump(); } } once;",
+    "struct Own { int a = bump(); }; auto [once] = Own();",
+    "static int once{seen = 1};",
+    "inline int spare() { return Once<int>::done; }",
+    "template <class T> int get() { return Once<T>::done; } inline int f() { return get<int>(); }",
+    "struct Own : Enrolled<Own> { Own() {} };",
+    "template <class T> int once = bump(); inline int spare() { return once<int>; }",
+    "static int* none = nullptr; static int once = -(--*(none = &(seen = 2)));",
+]
+
+
+@pytest.mark.parametrize("effect", EFFECTS)
+def test_an_initialiser_of_the_bindings_runs(tmp_path, effect):
+    cell, _ = cells_of(tmp_path, "int value() { return seen; }")
+    headers = {"tensor.h": COUNTER, "bindings.h": f"#include <Python.h>\n{effect}\n"}
+    write(cell.site / "torch/include/torch", headers)
+    cell.run(*command(cell, "g++"))
+    assert value_of(cell.source, "a.o") == 1
+
+
+def test_the_bindings_tables_and_prototypes_cost_nothing(tmp_path):
+    bindings = """#include <Python.h>
+        namespace py { struct handle { PyFrame frame; }; constexpr char name[] = "a"; }
+        PyFrame make(py::handle), from(const py::handle& h), of(Mode mode), by(int (*)(int));
+        PyFrame other(py::handle*, int = 0);
+        struct Slot;
+        static PyFrame first = {{static_cast<char>(sizeof(py::handle)), (1 << 2) | -1}};
+        static const PyFrame* table[] = {&first, reinterpret_cast<const PyFrame*>(py::name),
+                                         reinterpret_cast<PyFrame*>(other), nullptr};
+    """
+    cells = cells_of(tmp_path, "int value() { return 7; }")
+    for cell, outcome in zip(cells, ["compiled", "shared"], strict=True):
+        write(cell.site / "torch/include/torch", {"tensor.h": COUNTER, "bindings.h": bindings})
+        assert cell.run(*command(cell, "g++")) == [outcome]
 
 
 def test_verifying_sees_what_the_cut_has_changed(tmp_path):

@@ -11,6 +11,8 @@ namespace {
 
 // Raise it whenever the launcher would make something else of the same request.
 constexpr std::string_view key_format = "request 3";
+// The same, for only those requests whose text may be cut.
+constexpr std::string_view cut_format = "cut 2";
 
 std::string stable_word(const Word& word, const PathView& view) {
   if (!word.has_path()) return word.text;
@@ -96,6 +98,7 @@ RequestKey key_of(const Request& request, FileDigests& digests) {
   }
   if (request.names_path_in(stable_python) && !request.settings.keep_bindings) {
     add(format("the variable {}", keep_bindings_variable), "");
+    add("the launcher's way of cutting", cut_format);
   }
   if (request.driver().dialect() == nullptr) {
     if (!request.settings.torch.empty()) add("the sharing across torch versions", "");

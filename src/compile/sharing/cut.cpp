@@ -47,6 +47,7 @@ Cut::Cut(const UnitText& unit, const Origins& origins, bool is_c)
       declarations_(declarations_of(unit)),
       origins_(origins_of(declarations_, unit, origins)),
       references_(declarations_, at_least(origins_, Origin::binding)),
+      effects_(unit, declarations_, origins_, references_),
       stays_(at_least(origins_, Origin::binding)),
       needs_python_(at_least(origins_, Origin::python)),
       lacks_body_(declarations_.size()) {
@@ -181,47 +182,12 @@ bool Cut::is_unused_literal_operator(std::size_t declaration) const {
   return true;
 }
 
-// A variable of this unit alone, whose type is C's or Python's and whose initialiser calls nothing.
-bool Cut::is_private_data(std::size_t declaration) const {
-  const Tokens tokens = declarations_[declaration].tokens;
-  std::size_t other_types = std::ranges::count_if(meaning(declaration).specifiers, [](auto word) {
-    return !is_one_of(word, "static const char short int long signed unsigned float double bool");
-  });
-  const auto* name = meaning(declaration).names.front().name.data();
-  for (const Reference& reference : references_.of(declaration)) {
-    const bool is_pythons =
-        !reference.targets.empty() && origins_[reference.targets[0]] == Origin::python;
-    if (is_pythons && tokens[reference.at].data() < name) --other_types;
-  }
-  std::ptrdiff_t calls = 0;
-  for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
-    const bool is_callee =
-        (is_name(tokens[at]) && tokens[at] != "sizeof") || is_one_of(tokens[at], "> }");
-    if ((is_callee && tokens[at + 1] == "(") || is_one_of(tokens[at], "new ++ --")) ++calls;
-    if (is_one_of(tokens[at], "static_cast reinterpret_cast const_cast")) --calls;
-  }
-  return meaning(declaration).has("static") && other_types == 0 && calls == 0;
-}
-
 bool Cut::takes_effect_unnamed(std::size_t declaration) const {
-  const Meaning& meaning = references_.meaning(declaration);
-  if (meaning.is_nameless) {
-    return references_.lies_in_live_namespace(declaration) && !is_for_cut_class(declaration) &&
-           !is_unused_literal_operator(declaration);
+  if (origins_[declaration] == Origin::binding && effects_.has_any(declaration)) {
+    return true;
   }
-  if (origins_[declaration] != Origin::binding || meaning.is_template || meaning.names.empty()) {
-    return false;
-  }
-  // A variable's initialiser runs, and another file may link to a function.
-  const Tokens head = declarations_[declaration].head();
-  if (declarations_[declaration].has_body()) {
-    return !meaning.has("inline __inline __inline__ static constexpr consteval") ||
-           std::ranges::count(head, "constructor") + std::ranges::count(head, "destructor") > 0;
-  }
-  const bool is_enumerator = head[0] == "enum" && head[head.size() - 2] == "}";
-  const bool is_variable = meaning.names.back().kind == Kind::value && !is_enumerator;
-  return is_variable && !meaning.has("constexpr") && !is_private_data(declaration) &&
-         (!meaning.has("extern") || std::ranges::count(head, "=") > 0);
+  return meaning(declaration).is_nameless && references_.lies_in_live_namespace(declaration) &&
+         !is_for_cut_class(declaration) && !is_unused_literal_operator(declaration);
 }
 
 void Cut::check_unnamed(std::size_t declaration) {

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "compile/sharing/load_effects.h"
 #include "compile/sharing/origins.h"
 #include "compile/sharing/references.h"
 
@@ -54,7 +55,6 @@ class Cut {
   void check_library(std::size_t declaration);
   void check_unnamed(std::size_t declaration);
   bool is_unused_literal_operator(std::size_t declaration) const;
-  bool is_private_data(std::size_t declaration) const;
   bool takes_effect_unnamed(std::size_t declaration) const;
   // Puts declarations back with all that they need, unless that is something of Python's.
   bool restore(const std::vector<std::size_t>& wanted);
@@ -68,6 +68,7 @@ class Cut {
   const std::vector<Origin> origins_;
   std::vector<std::size_t> ranks_;
   References references_;
+  const LoadEffects effects_;
   std::vector<bool> stays_;
   std::vector<bool> needs_python_;
   std::vector<bool> lacks_body_;

@@ -230,6 +230,7 @@ class MeaningReader {
       return;
     }
     has_declarator_ = true;
+    if (!next().empty()) meaning_.after_declarators.push_back(at_ + 1);
     // A deduction guide has no type before it.
     meaning_.is_nameless |= is_qualified || has_arguments ||
                             (!follows_type_ && next() == "(" && tokens_.back() == ";" &&

@@ -50,6 +50,8 @@ struct DeclaredName {
 
 struct Meaning {
   std::vector<DeclaredName> names;
+  // For each function, variable or typedef, also a nameless one: the place after its name.
+  std::vector<std::size_t> after_declarators;
   // It can take effect unnamed: an operator, a specialisation, a member, a using-directive.
   bool is_nameless = false;
   bool is_template = false;

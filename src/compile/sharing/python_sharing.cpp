@@ -73,6 +73,22 @@ bool PythonSharing::may_share_text() {
   return reads_python() || is_free_of_torch();
 }
 
+// A file that picks its few headers would gain nothing from their cut.
+bool PythonSharing::reads_most_of_torch() {
+  return std::ranges::count_if(preprocessed().footprint.read, [&](const std::string& path) {
+           return is_torch_front_end(request_.view.stable(path));
+         }) > 100;
+}
+
+// Why the text cannot be cut; empty if it may be tried.
+std::string PythonSharing::obstacle_to_cut() {
+  if (request_.settings.keep_bindings) return format("{} is set", keep_bindings_variable);
+  // The first records Python's macros, and the second columns, which preprocessing moves.
+  const std::string option =
+      option_among(request_, preprocessed().footprint, "-g3 -ggdb3 -fsanitize=");
+  return option.empty() ? steps().text_obstacle() : format("it has the option {}", option);
+}
+
 // HIP's units are named after all their options.
 Digest PythonSharing::base_key() {
   if (!is_free_of_torch() || request_.invocation.offloads_to().is_gpu()) return key_;
@@ -170,27 +186,21 @@ void PythonSharing::recall_objection(Texts& texts) const {
 }
 
 std::optional<Digest> PythonSharing::claim_text() {
-  if (std::exchange(is_judged_, true) || !may_share_text()) return object_.key;
-  // The first records Python's macros, and the second columns, which preprocessing moves.
-  const std::string option =
-      option_among(request_, preprocessed().footprint, "-g3 -ggdb3 -fsanitize=");
-  if (request_.settings.keep_bindings) {
-    object_.obstacle = format("{} is set", keep_bindings_variable);
-  } else if (!option.empty()) {
-    object_.obstacle = format("it has the option {}", option);
-  } else if (!reads_python()) {
+  if (std::exchange(is_judged_, true)) return object_.key;
+  if (reads_python()) {
+    object_.obstacle = obstacle_to_cut();
+    is_lean_ = object_.obstacle.empty() && reads_most_of_torch();
+    if (object_.obstacle.empty()) object_ = cut_and_recall(false);
+  } else if (is_free_of_torch()) {
+    if (!obstacle_to_cut().empty()) return std::nullopt;
     Sha256 hash;
     hash.field("whole text 1").field(base_key().hex());
     for (const Pass& pass : preprocessed().passes) hash.field(pass.text);
     object_.key = hash.digest();
-  } else if (object_.obstacle = steps().text_obstacle(); object_.obstacle.empty()) {
-    // A file that picks its few headers would gain nothing.
-    is_lean_ = std::ranges::count_if(preprocessed().footprint.read, [&](const std::string& path) {
-                 return is_torch_front_end(request_.view.stable(path));
-               }) > 100;
-    object_ = cut_and_recall(false);
+  } else if (request_.names_path_in(stable_python)) {
+    // reads_python() has paid for the text, and most of it may be torch's operators.
+    is_lean_ = preprocessed().exit_code == 0 && reads_most_of_torch() && obstacle_to_cut().empty();
   }
-  if (!reads_python()) object_.obstacle.clear();
   if (object_.key && !request_.settings.verify) claim_ = context_.store.claim(*object_.key);
   return object_.key;
 }

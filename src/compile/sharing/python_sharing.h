@@ -46,6 +46,8 @@ class PythonSharing {
 
   const Compilation& steps();
   bool is_free_of_torch();
+  bool reads_most_of_torch();
+  std::string obstacle_to_cut();
   Digest base_key();
   Texts cut(bool only_device_code);
   Texts cut_and_recall(bool only_device_code);

@@ -119,10 +119,14 @@ Reference References::resolve(std::size_t declaration, std::size_t at) const {
                     (other->kind == Kind::value || other->kind == Kind::function);
            });
   };
+  // A function that is being defined meets only what its own namespace has by that name.
+  const bool is_defined =
+      own != declared.end() && own->kind == Kind::function && declarations_[declaration].has_body();
   bool has_class = false;
   bool only_redeclares = true;
   for (const Entity& entity : entities) {
     if (!is_cut_[entity.declaration] || !can_be_meant(entity) || is_hidden(entity)) continue;
+    if (is_defined && entity.scope != scopes_.of(declaration)) continue;
     const bool is_called = is_call && entity.kind == Kind::function;
     const bool is_earlier = entity.declaration < declaration || entity.kind == Kind::type;
     if (!searched.contains(entity.scope) || !is_earlier) {
@@ -147,6 +151,17 @@ Reference References::resolve(std::size_t declaration, std::size_t at) const {
   reference.is_shadowed = !reference.targets.empty() && !rest.empty() && !only_redeclares;
   reference.is_cut_class = has_class && rest.empty();
   return reference;
+}
+
+bool References::names_only_types(std::string_view name) const {
+  const auto found = names_.find(name);
+  return found != names_.end() && found->second.is_only_type;
+}
+
+bool References::may_name_value(std::string_view name) const {
+  const auto found = names_.find(name);
+  return found != names_.end() &&
+         std::ranges::count(found->second.entities, Kind::value, &Entity::kind) > 0;
 }
 
 std::vector<Reference> References::of(std::size_t declaration) const {

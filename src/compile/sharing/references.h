@@ -45,6 +45,10 @@ class References {
   void enliven_all_seen_from(std::size_t declaration);
   std::size_t count_live_namespaces() const { return live_.size(); }
 
+  // These go by all that the unit declares by this name, in any namespace.
+  bool names_only_types(std::string_view name) const;
+  bool may_name_value(std::string_view name) const;
+
   std::vector<Reference> of(std::size_t declaration) const;
 
  private:

@@ -9,7 +9,8 @@ import tempfile
 from pathlib import Path
 
 from sdists import BINARY
-from torches import measured, print_profile
+from torches import print_further, print_profile
+from usual_loop import measured
 
 VERSION = "import importlib.metadata as m; print(m.version('torch').partition('+')[0])"
 
@@ -34,8 +35,7 @@ def main() -> None:
             torch = subprocess.check_output([python, "-c", VERSION], text=True).strip()
             parts.append(measured(torch, lambda: build("out", f"--only=*-torch{torch}-*")))  # noqa: B023
         print_profile(work / "out")
-        for _, cpu in parts[1:]:
-            print(f"A further torch takes {cpu / parts[0][1]:.0%} of the first's CPU time")
+        print_further(parts)
         if options.verify:
             measured("verifying", lambda: build("verified", "--verify-cache"))
 

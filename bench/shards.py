@@ -6,7 +6,6 @@ It builds in the environment of this Python, so it needs no network.
 import argparse
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -16,22 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from sccache_dist import time_sccache_dist
+from usual_loop import clocks, since
 
 CORES = 2
 
 
 def cores_of(place: int) -> str:
     return ",".join(map(str, sorted(os.sched_getaffinity(0))[CORES * place : CORES * (place + 1)]))
-
-
-def clocks() -> tuple[float, float]:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.monotonic(), usage.ru_utime + usage.ru_stime
-
-
-def since(start: tuple[float, float]) -> tuple[float, float]:
-    wall, cpu = clocks()
-    return wall - start[0], cpu - start[1]
 
 
 class Workers:

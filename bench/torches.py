@@ -7,34 +7,17 @@ Downloads are warm and compile caches cold on both sides. Both then build again 
 import argparse
 import json
 import os
-import resource
 import subprocess
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from dev_cache import conda_prefix, dev_cache
 from sdists import BINARY, FORCE_BUILD, SDISTS, download_sdist
 from sharing import launched_by
-from usual_loop import make_environment, unpack, usual_loop
-
-Times = tuple[float, float]
-
-
-def measured(name: str, work: Callable[[], object]) -> Times:
-    """Seconds on the clock, and of the CPU."""
-
-    def now() -> Times:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.monotonic(), usage.ru_utime + usage.ru_stime
-
-    before = now()
-    work()
-    wall, cpu = (end - start for start, end in zip(before, now(), strict=True))
-    print(f"{name}: {wall:.1f} s, {cpu:.1f} s of CPU", flush=True)
-    return wall, cpu
+from usual_loop import Times, make_environment, measured, unpack, usual_loop
 
 
 def edit_python(source: Path) -> None:
@@ -61,27 +44,33 @@ def print_profile(out: Path) -> None:
         print(f"  {seconds:7.1f} s  {name}")
 
 
-def time_ours(source: Path, work: Path, options: argparse.Namespace) -> list[Times]:
+def build(source: Path, work: Path, options: argparse.Namespace, *flags: str) -> None:
     command: list[str | Path] = [BINARY, "build", source, "--cache-dir", work / "cache"]
     command += ["--out", work / "out", "--cuda=13.0", "--gpu-arch-mode=limit"]
     command += [f"--python={options.pythons}", f"--torch={options.torches}"]
+    subprocess.run([*command, *flags], check=True, stderr=subprocess.DEVNULL)
 
-    def build(*flags: str) -> None:
-        subprocess.run([*command, *flags], check=True, stderr=subprocess.DEVNULL)
 
-    # The oldest comes by itself, and last, to show what a further one takes.
-    oldest, *others = (f"*-torch{torch}-*" for torch in options.torches.split(","))
-    most = (
-        measured("kernelwheel", lambda: build(f"--only={','.join(others)}")) if others else (0, 0)
-    )
-    last = measured("kernelwheel, the last torch", lambda: build(f"--only={oldest}"))
+def time_ours(source: Path, work: Path, options: argparse.Namespace) -> list[Times]:
+    cold = measured("kernelwheel", partial(build, source, work, options))
     print_profile(work / "out")
-    if others:
-        first = most[1] - last[1] * (len(others) - 1)
-        print(f"A further torch takes {last[1] / first:.0%} of the first's CPU time")
     edit_python(source)
-    cold = (most[0] + last[0], most[1] + last[1])
-    return [cold, measured("kernelwheel, edited", build)]
+    return [cold, measured("kernelwheel, edited", partial(build, source, work, options))]
+
+
+def time_each_torch(source: Path, work: Path, options: argparse.Namespace) -> list[Times]:
+    """One version after another, into one cache."""
+    parts = [
+        measured(torch, partial(build, source, work, options, f"--only=*-torch{torch}-*"))
+        for torch in options.torches.split(",")
+    ]
+    print_further(parts)
+    return parts
+
+
+def print_further(parts: list[Times]) -> None:
+    for _, cpu in parts[1:]:
+        print(f"A further torch takes {cpu / parts[0][1]:.0%} of the first's CPU time")
 
 
 def time_peer(source: Path, work: Path, options: argparse.Namespace) -> list[Times]:
@@ -108,13 +97,16 @@ def time_peer(source: Path, work: Path, options: argparse.Namespace) -> list[Tim
     return [cold, measured("the loop, edited", loop)]
 
 
+SIDES = {"ours": time_ours, "peer": time_peer, "each-torch": time_each_torch}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("project", nargs="?", choices=SDISTS, default="causal-conv1d")
     parser.add_argument("--pythons", default="3.10,3.11,3.12,3.13")
     parser.add_argument("--torches", default="2.11.0,2.12.1,2.13.0")
     parser.add_argument("--archs", default="9.0")
-    parser.add_argument("--sides", nargs="+", choices=["ours", "peer"], default=["ours", "peer"])
+    parser.add_argument("--sides", nargs="+", choices=SIDES, default=["ours", "peer"])
     parser.add_argument("--keep", type=Path, help="work in this folder, and keep it")
     options = parser.parse_args()
     os.environ.update(FORCE_BUILD, TORCH_CUDA_ARCH_LIST=options.archs)
@@ -126,12 +118,13 @@ def main() -> None:
         for torch in options.torches.split(","):
             for python in options.pythons.split(","):
                 make_environment(python, Path(folder) / f"warm-{python}-{torch}", torch)
-        times = []
+        times = {}
         for side in options.sides:
             source = unpack(sdist, work / side / "source", one_arch if side == "peer" else None)
-            times.append({"ours": time_ours, "peer": time_peer}[side](source, work / side, options))
-    if options.sides == ["ours", "peer"]:
-        for case, ours, peer in zip(["Cold", "One .py file edited"], *times, strict=True):
+            times[side] = SIDES[side](source, work / side, options)
+    if "ours" in times and "peer" in times:
+        cases = ["Cold", "One .py file edited"]
+        for case, ours, peer in zip(cases, times["ours"], times["peer"], strict=True):
             print(f"{case}: {peer[0] / ours[0]:.2f}x by the clock, {peer[1] / ours[1]:.2f}x by CPU")
 
 

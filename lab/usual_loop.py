@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import shutil
 import subprocess
 import time
@@ -12,6 +13,8 @@ from typing import TypeVar
 from sdists import TORCH
 
 T = TypeVar("T")
+# Seconds on the clock, and of the CPU.
+Times = tuple[float, float]
 PROVIDED = ["libcuda.so*", "libcudart.so*", "libc10*", "libtorch*"]
 
 
@@ -27,6 +30,24 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
     start = time.monotonic()
     result = work()
     return time.monotonic() - start, result
+
+
+def clocks() -> Times:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.monotonic(), usage.ru_utime + usage.ru_stime
+
+
+def since(start: Times) -> Times:
+    wall, cpu = clocks()
+    return wall - start[0], cpu - start[1]
+
+
+def measured(name: str, work: Callable[[], object]) -> Times:
+    start = clocks()
+    work()
+    wall, cpu = since(start)
+    print(f"{name}: {wall:.1f} s, {cpu:.1f} s of CPU", flush=True)
+    return wall, cpu
 
 
 def make_environment(python: str, folder: Path, torch: str = TORCH) -> None:

@@ -26,9 +26,50 @@ PARTS: list[tuple[str, list[str], str]] = [
     ("DEVICE int standard() { return __cplusplus > $; }", ["201703L"] * 3, "standard()"),
     ("DEVICE int line() { return __LINE__; }$", [""] * 3, "line()"),
     ("DEVICE int load($ int* p) { return *p + *p; }", ["", "volatile", ""], "load(p)"),
+    # Unoptimised PTX does not show these.
+    ("struct alignas($) Four { int v[4]; };", ["8", "16", "8"], "(*(Four*)p = *(Four*)q).v[1]"),
+    (
+        "DEVICE int plus(int a, int b) { return $; }",
+        ["(unsigned)a + b", "a + b", "a + b"],
+        "(plus(x, 1) < x)",
+    ),
+    (
+        'DEVICE int tick(int* p) { int v; asm $("atom.inc.u32 %0, [%1], 9;" : "=r"(v) : "l"(p));'
+        " return v; }",
+        ["volatile", "volatile", ""],
+        "(tick(q), x)",
+    ),
+    (
+        "struct Near { typedef int* $ P; }; DEVICE int reread(Near::P a, Near::P b) {"
+        " a[0] = get(b); a[1] = get(b) + 1; return get(b); }",
+        ["", "", "__restrict__"],
+        "reread(p, q)",
+    ),
+    (
+        "DEVICE int* rounded(int* p) { return (int*)__builtin_assume_aligned(p, $); }",
+        ["4", "16", "16"],
+        "(rounded(q)[0] + rounded(q)[1] + rounded(q)[2] + rounded(q)[3])",
+    ),
+    (
+        "DEVICE int quarter(int x) { if (x < 0) $; return x / 4; }",
+        ["", "", "__builtin_unreachable()"],
+        "quarter(x)",
+    ),
+    (
+        "DEVICE int total(int* p, int n) { int s = 0;\n#pragma unroll $\n"
+        "for (int i = 0; i < n; ++i) s += p[i]; return s; }",
+        ["2", "2", "8"],
+        "total(p, x)",
+    ),
 ]
-# Only in some programs, as a header with these is set apart whether they are used or not.
+# Each is in a header of its own, which only some programs include.
 HINTS: list[tuple[str, list[str], str]] = [
+    ("static __device__ $ int pair[2] = {1, 2};", ["", "const", ""], "(pair[0] + pair[x & 1])"),
+    (
+        "$ DEVICE int given(int* p) { return p ? 1 : 2; }",
+        ["", "__attribute__((nonnull))", ""],
+        "given(*(int**)q)",
+    ),
     ("static __constant__ int table[2] = {1, $};", ["2", "3", "2"], "table[x & 1]"),
     (
         "DEVICE int swap(int* $ a, int* $ b) { *a = 1; *b = 2; return *a; }",
@@ -48,8 +89,10 @@ HINTS: list[tuple[str, list[str], str]] = [
         "(next(p) + next(p))",
     ),
 ]
+ONE_OF_EACH = len(PARTS) + len(HINTS)
 HEAD = """#pragma once
 #define DEVICE static __device__ inline
+DEVICE int get(const int* p) { return *p; }
 template <class T> DEVICE int sum(T t) { return t.a + t.b; }
 template <class P> DEVICE int store(P a, P b) { *a = 1; *b = 2; return *a; }
 """
@@ -67,13 +110,15 @@ def library(version: str) -> dict[str, str]:
 
 
 def generate(seed: int) -> str:
-    """Its kernel is k_SEED."""
+    """Its kernel is k_SEED. The first seeds use one part each, so that a few cover them all."""
     chance = random.Random(seed)
     pool = PARTS[:2] if chance.random() < 0.25 else PARTS
     uses = [part[2] for part in chance.choices(pool, k=chance.randint(1, 3))]
     lines = ["#include <lib/core.h>"]
-    if chance.random() < 0.25:
-        number = chance.randrange(len(HINTS))
+    if seed < len(PARTS):
+        uses = [PARTS[seed][2]]
+    elif seed < ONE_OF_EACH or chance.random() < 0.25:
+        number = (seed - len(PARTS)) % len(HINTS)
         lines.append(f"#include <lib/hint{number}.h>")
         uses.append(HINTS[number][2])
     bound = "__launch_bounds__(BOUND)" * (chance.random() < 0.1)

@@ -7,7 +7,7 @@ import pytest
 from real_torch_programs import compare, make_environment
 from tiny_project import cells_of, make_project, members_of, write
 from toolchain_lab import log_of, outcomes, record_of, traced_steps
-from torch_programs import VERSIONS
+from torch_programs import ONE_OF_EACH, VERSIONS
 
 # As torch's own build helper does.
 COMPILE = """
@@ -54,7 +54,7 @@ def kernel(use, size=1):
 
 
 def test_generated_programs_have_the_code_of_a_plain_compile(pythons, tmp_path):
-    differences, counts = compare([*range(7), 16], pythons, tmp_path)
+    differences, counts = compare(range(ONE_OF_EACH), pythons, tmp_path)
     assert differences == []
     assert counts["taken"] > 0
     assert counts["own"] > 8
@@ -91,6 +91,12 @@ def test_a_wheel_does_not_depend_on_which_torch_came_first(matrix, kernelwheel, 
     reasons = [str(record_of(cell)["compiles"]) for cell in matrix(env=env)]
     assert "optimised under" not in reasons[2]
     assert sum("optimised under" in reason for reason in reasons) == 1
+
+
+def test_a_kernel_that_is_no_template_is_shared_too(matrix):
+    source = "#include <lib/core.h>\n__global__ void k(int* p) { *p = twice(*p); }\n"
+    cells = matrix(files={"lib/k.cu": source}, env={"KERNELWHEEL_ALWAYS_WITNESS": "1"})
+    assert traced_steps(cells, "k.cu").count("cicc compute_90") == 1
 
 
 def test_a_group_can_hold_all_torch_versions(kernelwheel, project):

@@ -6,6 +6,7 @@
 #include "compile/cache/counters.h"
 #include "compile/request/request_key.h"
 #include "compile/request/variables_read.h"
+#include "compile/sharing/lowered_code.h"
 #include "compile/sharing/ptx_lines.h"
 #include "compile/sharing/torch_neutral.h"
 #include "compile/sharing/witness.h"
@@ -116,7 +117,7 @@ Digest DeviceSteps::step_key(const NvccStep& step, const fs::path& cwd) const {
   Sha256 hash = hash_of_options(step, cwd);
   for (const std::string& input : step.inputs)
     hash.field(sha256_file(context_.scratch / input).hex());
-  if (step.is_cicc() && shares_torch()) hash.field("neutral lines");
+  if (step.is_cicc() && shares_torch()) hash.field("across torch 2");
   return hash.digest();
 }
 
@@ -189,7 +190,9 @@ StepResult DeviceSteps::optimise_once(const NvccStep& step, const fs::path& cwd,
       return std::nullopt;
     return Sha256()
         .field(read_file(ptx))
-        .field(read_file(stubs))
+        .field(replace_all(read_file(stubs), context_.scratch.native(), stable_steps))
+        .field(
+            digest_of_lowered_code(read_file(context_.scratch / output_ending(step, ".gpu"))).hex())
         .field(hints_of_torch(read_file(context_.scratch / step.inputs.back())))
         .digest();
   };
@@ -244,8 +247,9 @@ StepResult DeviceSteps::run(NvccStep step, const std::vector<std::string>& read)
     store.count(counter::step_hits);
     return {.out = products.out, .err = products.err, .was_stored = true};
   }
-  const bool has_witness =
-      step.is_cicc() && !names_unit && shares_torch() && !output_ending(step, ".stub.c").empty();
+  const bool has_witness = step.is_cicc() && !names_unit && shares_torch() &&
+                           !output_ending(step, ".stub.c").empty() &&
+                           !output_ending(step, ".gpu").empty();
   StepResult result = has_witness ? optimise_once(step, cwd, read) : execute(step, cwd);
   if (result.exit_code != 0) return result;
   Products products{.out = result.out, .err = result.err};

@@ -11,8 +11,9 @@ namespace {
 
 // Raise it whenever the launcher would make something else of the same request.
 constexpr std::string_view key_format = "request 3";
-// The same, for only those requests whose text may be cut.
+// The same, for only those requests whose text may be cut, or whose device code may be shared.
 constexpr std::string_view cut_format = "cut 2";
+constexpr std::string_view witness_format = "witness 2";
 
 std::string stable_word(const Word& word, const PathView& view) {
   if (!word.has_path()) return word.text;
@@ -101,7 +102,7 @@ RequestKey key_of(const Request& request, FileDigests& digests) {
     add("the launcher's way of cutting", cut_format);
   }
   if (request.driver().dialect() == nullptr) {
-    if (!request.settings.torch.empty()) add("the sharing across torch versions", "");
+    if (!request.settings.torch.empty()) add("the sharing across torch versions", witness_format);
     if (request.settings.split_ptxas) add("the setting split-ptxas", "");
   }
   add("the kind of output", invocation.phase);

@@ -48,11 +48,10 @@ std::string hints_of_torch(std::string_view text) {
     const std::string_view line = take_line(text);
     if (const auto marker = parse_marker(line)) {
       is_in_torch = is_torchs(marker->path);
-    } else if (is_in_torch && contains(line, "__")) {
+    } else if (is_in_torch && contains_one_of(line, "__attribute__ [[")) {
       const std::string dense = replace_all(line, " ", "");
-      const bool is_of_device = contains(dense, "(device)") && contains(dense, "noinline");
-      if (is_of_device ||
-          contains_one_of(dense, "__restrict _assume (pure) (const)) __pure__ __const__"))
+      if (contains_one_of(
+              dense, "nonnull (assume _assume_aligned__ :assume [assume alloc_align inline_hint"))
         lines.insert(dense);
     }
   }

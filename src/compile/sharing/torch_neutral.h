@@ -15,8 +15,7 @@ bool is_torchs(std::string_view path);
 // include paths among the packages. Only the preprocessed text can tell that these had no effect.
 Request without_idle_options(Request request, const std::vector<std::string>& read);
 
-// The lines of torch's headers, in preprocessed text, that promise the optimiser something which
-// unoptimised code would not show.
+// torch's lines with one of the few attributes that a witness does not show, such as nonnull.
 std::string hints_of_torch(std::string_view text);
 
 // As unit_seed(), but the same for every torch, whatever its C++ standard.

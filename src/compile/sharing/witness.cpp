@@ -9,7 +9,7 @@ namespace {
 
 Digest witness_key(const DevicePass& pass, std::string_view kind, const Digest& witness = {}) {
   return Sha256()
-      .field("witness 1")
+      .field("witness 2")
       .field(kind)
       .field(pass.unit.hex())
       .field(witness.hex())

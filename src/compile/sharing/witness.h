@@ -1,4 +1,4 @@
-// Shares optimised PTX between torch versions whose unoptimised PTX is the same.
+// Shares optimised PTX between torch versions whose code is the same before it is optimised.
 //
 // The first to compile a unit optimises it, and stores a verdict, "heavy" or "light". Only for a
 // heavy one does anybody make a witness. Under a witness lies a record (encoding.h): torch and the
@@ -20,7 +20,7 @@ struct DevicePass {
   std::string torch;
   // Both return nothing if cicc fails. This one gives the optimised PTX.
   std::function<std::optional<std::string>()> optimise;
-  // A digest of the unoptimised PTX and of the host's stubs.
+  // A digest of the unoptimised PTX, of the C text behind it and of the host's stubs.
   std::function<std::optional<Digest>()> witness;
   // After optimise(): whether that took so much longer than parsing that a witness would pay.
   std::function<bool()> was_heavy;

@@ -1,56 +1,9 @@
 """Files that include Python.h: shared between Pythons only when they make no use of it."""
 
 import pytest
-from cc_lab import CLANG, IN_CELL, Cell, run, toolkit, value_of, write
+from bindings_lab import PACKAGES, cells_of, command
+from cc_lab import CLANG, IN_CELL, run, value_of, write
 from check_judges import cuobjdump
-
-EXTENSION = """#include <torch/tensor.h>
-#include <Python.h>
-#include <torch/bindings.h>
-"""
-PACKAGES = {
-    "torch/include/torch/extension.h": EXTENSION,
-    "torch/include/torch/tensor.h": """struct _object; using PyObject = _object;
-namespace torch { struct Tensor { PyObject* owner; int size() { return 7; } }; }
-int value(); const char* label();
-""",
-    "torch/include/torch/bindings.h": """#include <Python.h>
-#define TORCH_NEW (PY_MINOR_VERSION > 12)
-namespace torch { inline int frame_bytes() { return sizeof(PyFrame); } }
-// As in pybind11 3, something of Python's is emitted whether it is used or not.
-__attribute__((used)) inline int pybind11_internals() { return sizeof(PyFrame); }
-""",
-    "torch/include/torch/quiet.h": "inline int quiet() { return PY_MINOR_VERSION; }\n",
-    "other/other.h": "inline int size() { return sizeof(PyFrame); }\n",
-}
-
-
-def cells_of(tmp_path, body, has_cuda=True):
-    source = f"#include <torch/extension.h>\n{body}\n"
-    files = {"a.cpp": source, "a.cu": source + "__global__ void k() {}\n"}
-    files["a.hip"] = "#include <hip/hip_runtime.h>\n" + files["a.cu"]
-    cells = [
-        Cell(tmp_path, f"cp3{n}", files, n, toolkit() if has_cuda else "/usr") for n in (11, 13)
-    ]
-    for cell, minor in zip(cells, [11, 13], strict=True):
-        header = f"""#pragma once
-#define PY_MINOR_VERSION {minor}
-#include "only{minor}.h"
-#include <errno.h>
-#include <{"sys/time.h" if minor < 13 else "fcntl.h"}>
-struct PyFrame {{ char bytes[{minor}]; }};
-typedef char wrapperbase[{minor}];
-float PyFloat_Half();
-"""
-        write(cell.python, {"Python.h": header, "pyconfig.h": "", f"only{minor}.h": ""})
-        write(cell.site, PACKAGES)
-        cell.includes.append(f"-I{cell.site}/other")
-    return cells
-
-
-def command(cell, compiler, *flags):
-    source = {"nvcc": "a.cu", "hipcc": "a.hip"}.get(compiler, "a.cpp")
-    return [compiler, *cell.includes, "-O2", "-MD", *flags, "-c", source]
 
 
 @pytest.mark.parametrize(
@@ -179,84 +132,6 @@ def test_a_name_keeps_the_meaning_that_the_bindings_give_it(tmp_path, kind):
         write(cell.site / "torch/include/torch", headers)
         cell.run(*command(cell, "g++"))
         assert value_of(cell.source, "a.o") == minor
-
-
-COUNTER = """inline int seen, two = 2;
-inline int bump(int = 0) { return ++seen; }
-inline int (*bumps[])(int) = {bump};
-inline int operator""_up(unsigned long long) { return bump(); }
-struct Bump { operator int() const { return bump(); } };
-inline Bump bumper;
-enum class Mode { fast };
-struct Hook { template <class... T> Hook(T...) { bump(); } };
-template <class T> struct Once { static inline int done = bump(); };
-template <class T> struct Enrolled { static Hook hook; Enrolled() { (void)&hook; } };
-template <class T> Hook Enrolled<T>::hook(1);
-"""
-# Each of the bindings' declarations calls bump() once, and nothing names it.
-EFFECTS = [
-    "static int once = ++seen;",
-    "static int once = seen++ + sizeof(PyFrame);",
-    "static int once = (seen = 1);",
-    "static int once = seen += 1;",
-    "static int once = bump();",
-    "static int once = (bump)(0);",
-    "static int once = bumps[0](0);",
-    "static int once = 1_up;",
-    "static int once = bumper;",
-    "static int once = Bump{};",
-    "static int none = 0, once = bumper;",
-    "static PyFrame once = {{static_cast<char>(bumper)}};",
-    "static Hook once;",
-    "static Hook once{1};",
-    'static Hook once("name");',
-    "static Hook once(two);",
-    "static Hook once(two * two, 1);",
-    "static Hook once(Mode::fast);",
-    "static Hook once(&bump);",
-    "static Hook once([] {});",
-    "static Hook once(Bump{});",
-    "static Hook once(sizeof(PyFrame));",
-    "namespace { const Hook once(nullptr); }",
-    "template struct Once<int>;",
-    "struct Own {}; template struct Once<Own>;",
-    "struct Own { static inline int once = bump(); };",
-    "struct Own { inline static const Hook once{1}; };",
-    "struct Own { static Hook once; }; inline Hook Own::once(1);",
-    "static struct Own { Own() { bump(); } } once;",
-    "struct Own { int a = bump(); }; auto [once] = Own();",
-    "static int once{seen = 1};",
-    "inline int spare() { return Once<int>::done; }",
-    "template <class T> int get() { return Once<T>::done; } inline int f() { return get<int>(); }",
-    "struct Own : Enrolled<Own> { Own() {} };",
-    "template <class T> int once = bump(); inline int spare() { return once<int>; }",
-    "static int* none = nullptr; static int once = -(--*(none = &(seen = 2)));",
-]
-
-
-@pytest.mark.parametrize("effect", EFFECTS)
-def test_an_initialiser_of_the_bindings_runs(tmp_path, effect):
-    cell, _ = cells_of(tmp_path, "int value() { return seen; }")
-    headers = {"tensor.h": COUNTER, "bindings.h": f"#include <Python.h>\n{effect}\n"}
-    write(cell.site / "torch/include/torch", headers)
-    cell.run(*command(cell, "g++"))
-    assert value_of(cell.source, "a.o") == 1
-
-
-def test_the_bindings_tables_and_prototypes_cost_nothing(tmp_path):
-    bindings = """#include <Python.h>
-        namespace py { struct handle { PyFrame frame; }; constexpr char name[] = "a"; }
-        PyFrame make(py::handle), from(const py::handle& h), of(Mode mode), by(int (*)(int));
-        PyFrame other(py::handle*, int = 0);
-        struct Slot;
-        static PyFrame first = {{static_cast<char>(sizeof(py::handle)), (1 << 2) | -1}};
-        static const PyFrame* table[] = {&first, reinterpret_cast<const PyFrame*>(py::name),
-                                         reinterpret_cast<PyFrame*>(other), nullptr};
-    """
-    cells = cells_of(tmp_path, "int value() { return 7; }")
-    for cell, outcome in zip(cells, ["compiled", "shared"], strict=True):
-        write(cell.site / "torch/include/torch", {"tensor.h": COUNTER, "bindings.h": bindings})
-        assert cell.run(*command(cell, "g++")) == [outcome]
 
 
 def test_verifying_sees_what_the_cut_has_changed(tmp_path):

@@ -42,8 +42,8 @@ PathView::PathView(const CellFolders& cell, const fs::path& cwd, const Invocatio
   add(cell.python_include, stable_python);
   add(cell.site_packages, stable_site_packages);
   add(cell.environment, "/kernelwheel/environment");
-  add(cell.toolkit, "/kernelwheel/toolkit");
-  add(cell.launcher, "/kernelwheel/launcher");
+  add(cell.toolkit, stable_toolkit);
+  add(cell.launcher, stable_launcher);
 
   const Root* around = find(cwd.native(), &Root::local);
   if (around != nullptr && (around->stable == stable_source || around->stable == stable_temp)) {

@@ -17,6 +17,8 @@ constexpr std::string_view stable_build = "/kernelwheel/build";
 constexpr std::string_view stable_temp = "/kernelwheel/temp";
 constexpr std::string_view stable_python = "/kernelwheel/python";
 constexpr std::string_view stable_site_packages = "/kernelwheel/site-packages";
+constexpr std::string_view stable_toolkit = "/kernelwheel/toolkit";
+constexpr std::string_view stable_launcher = "/kernelwheel/launcher";
 // Where the intermediate files of nvcc's steps appear to lie.
 constexpr std::string_view stable_steps = "/kernelwheel/steps";
 

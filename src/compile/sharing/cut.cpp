@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "compile/sharing/pattern.h"
 #include "compile/sharing/repeats.h"
 #include "compile/tokens.h"
 #include "compile/words.h"
@@ -32,6 +33,11 @@ std::vector<bool> at_least(const std::vector<Origin>& origins, Origin least) {
   std::vector<bool> are(origins.size());
   for (std::size_t at = 0; at < origins.size(); ++at) are[at] = origins[at] >= least;
   return are;
+}
+
+// A prototype of what no other unit defines.
+bool awaits_body(const Declaration& declaration, const Meaning& meaning) {
+  return !declaration.has_body() && meaning.has("inline static constexpr");
 }
 
 bool only_steers_warnings(std::string_view pragma) {
@@ -112,25 +118,10 @@ std::vector<std::size_t> Cut::overloads(const Reference& reference) const {
 }
 
 bool Cut::is_for_cut_class(std::size_t declaration) const {
-  const Tokens head = declarations_[declaration].head();
-  const auto place = [&](std::string_view list) {
-    const auto is_listed = [&](std::string_view token) { return is_one_of(token, list); };
-    return static_cast<std::size_t>(std::ranges::find_if(head, is_listed) - head.begin());
-  };
-  const Meaning& meaning = references_.meaning(declaration);
-  const bool is_operator = place("operator") < place("{");
-  const bool is_overload = is_operator || !meaning.is_nameless;
-  const bool is_whole = head.size() > 2 && head[0] == "template" && head[2] == ">";
-  // Neither what a function returns counts, nor a class's bases, nor a condition deep in a pattern.
-  const std::size_t start = is_overload ? place("(") : 0;
-  const std::size_t end = is_overload ? head.size() : place("{ :");
+  const Pattern pattern(declarations_[declaration], meaning(declaration));
   return std::ranges::any_of(references_.of(declaration), [&](const Reference& reference) {
-    if (!reference.is_cut_class || stays_[reference.targets.front()]) return false;
-    if (reference.at >= end) return false;
-    const Tokens before = head.first(reference.at);
-    if (reference.at < start)
-      return head[reference.at + 1] == "::" || head[reference.at + 1] == "<";
-    return is_whole || std::ranges::count(before, "<") - std::ranges::count(before, ">") <= 1;
+    return reference.is_cut_class && !stays_[reference.targets.front()] &&
+           pattern.needs(reference.at);
   });
 }
 
@@ -186,7 +177,15 @@ bool Cut::takes_effect_unnamed(std::size_t declaration) const {
   if (origins_[declaration] == Origin::binding && effects_.has_any(declaration)) {
     return true;
   }
-  return meaning(declaration).is_nameless && references_.lies_in_live_namespace(declaration) &&
+  const Declaration& own = declarations_[declaration];
+  if (!meaning(declaration).is_nameless) {
+    return origins_[declaration] == Origin::binding && own.has_body() &&
+           std::ranges::any_of(references_.earlier_namesakes(declaration), [&](std::size_t other) {
+             return stays_[other] && awaits_body(declarations_[other], meaning(other));
+           });
+  }
+  return (references_.lies_in_live_namespace(declaration) ||
+          Pattern(own, meaning(declaration)).is_foreign_class()) &&
          !is_for_cut_class(declaration) && !is_unused_literal_operator(declaration);
 }
 

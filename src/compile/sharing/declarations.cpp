@@ -86,6 +86,7 @@ class MeaningReader {
         read_template();
       } else if (token == "requires" && meaning_.is_template && !has_declarator_) {
         skip_constraints();
+        meaning_.after_template_head = std::min(at_ + 1, tokens_.size());
       } else if (token == "using" || token == "namespace") {
         read_using();
         break;
@@ -145,6 +146,7 @@ class MeaningReader {
     meaning_.is_template = true;
     meaning_.is_nameless |= next() != "<" || next(2) == ">";
     if (next() == "<") skip_arguments();
+    meaning_.after_template_head = std::min(at_ + 1, tokens_.size());
   }
 
   // From `requires` to the last token of its clause.
@@ -219,7 +221,7 @@ class MeaningReader {
     if (has_arguments) skip_arguments();
     // In `T (*f)(int)` and `int (f)(int)`, the name is yet to come.
     const bool is_type =
-        is_one_of(name, type_keywords) ||
+        is_one_of(name, type_keywords) || leads_to_use(name) ||
         (next() == "(" && (is_one_of(next(2), "* &") || is_one_of(next(4), "( *")) &&
          is_one_of(token_at(tokens_, closing_bracket(tokens_, at_ + 1) + 1), "( ["));
     const bool ends = next().empty() || is_one_of(next(), "( ) = ; , [ {") ||
@@ -299,6 +301,19 @@ std::size_t closing_bracket(Tokens tokens, std::size_t at) {
   for (int depth = 0; at < tokens.size(); ++at) {
     depth += nesting(tokens[at]);
     if (depth == 0) return at;
+  }
+  return tokens.size();
+}
+
+std::size_t closing_angle(Tokens tokens, std::size_t at) {
+  for (int depth = 0; at < tokens.size(); ++at) {
+    if (is_one_of(tokens[at], "( [ {")) {
+      at = closing_bracket(tokens, at);
+    } else if (tokens[at] == "<") {
+      ++depth;
+    } else if (tokens[at] == ">" && --depth == 0) {
+      return at;
+    }
   }
   return tokens.size();
 }

@@ -50,6 +50,8 @@ struct DeclaredName {
 
 struct Meaning {
   std::vector<DeclaredName> names;
+  // The place after its template's parameters and their constraints; 0 if it has none.
+  std::size_t after_template_head = 0;
   // For each function, variable or typedef, also a nameless one: the place after its name.
   std::vector<std::size_t> after_declarators;
   // It can take effect unnamed: an operator, a specialisation, a member, a using-directive.
@@ -67,6 +69,8 @@ Meaning meaning_of(const Declaration& declaration);
 
 // The place of the bracket that closes the one at `at`, or the end.
 std::size_t closing_bracket(Tokens tokens, std::size_t at);
+// The same for a `<` that opens a template's parameters or arguments.
+std::size_t closing_angle(Tokens tokens, std::size_t at);
 // Whether it is a keyword that the name of a type or a value can follow.
 bool leads_to_use(std::string_view token);
 

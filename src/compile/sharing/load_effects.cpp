@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "compile/request/path_view.h"
+#include "compile/sharing/pattern.h"
 #include "compile/tokens.h"
 #include "compile/words.h"
 
@@ -18,20 +19,6 @@ constexpr std::string_view casts = "static_cast reinterpret_cast const_cast";
 
 bool holds(Tokens tokens, std::string_view list) {
   return std::ranges::any_of(tokens, [&](auto token) { return is_one_of(token, list); });
-}
-
-// From a `<` to its `>`, or to the end.
-std::size_t closing_angle(Tokens tokens, std::size_t at) {
-  for (int depth = 0; at < tokens.size(); ++at) {
-    if (is_one_of(tokens[at], "( [ {")) {
-      at = closing_bracket(tokens, at);
-    } else if (tokens[at] == "<") {
-      ++depth;
-    } else if (tokens[at] == ">" && --depth == 0) {
-      return at;
-    }
-  }
-  return tokens.size();
 }
 
 // `member` begins with its `inline`.
@@ -53,8 +40,8 @@ bool is_data_member(Tokens member) {
 
 // As in `struct S { static inline int n = next(); };`.
 bool has_inline_data_member(Tokens tokens) {
-  for (std::size_t at = 2; at < tokens.size(); ++at) {
-    if (tokens[at] == "inline" && !holds(tokens.subspan(at - 2, 2), "constexpr") &&
+  for (std::size_t at = 1; at < tokens.size(); ++at) {
+    if (tokens[at] == "inline" && !holds(tokens.first(at).last(std::min(at, 2UL)), "constexpr") &&
         is_data_member(tokens.subspan(at))) {
       return true;
     }
@@ -68,19 +55,35 @@ bool is_generic(Tokens head, const Meaning& meaning) {
          (head[0] != "template" || (head[1] == "<" && head[2] != ">"));
 }
 
-// What a template declares, specialises or is a member of.
-std::vector<std::string_view> subjects_of(Tokens head, const Meaning& meaning) {
-  if (!meaning.is_nameless) return collect(meaning.names, &DeclaredName::name);
-  const std::size_t end = meaning.after_declarators.empty()
-                              ? std::ranges::find(head, "{") - head.begin()
-                              : meaning.after_declarators.front();
-  std::vector<std::string_view> subjects;
-  for (std::size_t at = 0; at + 1 < end && head[at] != ":"; ++at) {
-    if (head[at + 1] != "<") continue;
-    if (head[at] != "template") subjects.push_back(head[at]);
-    at = closing_angle(head, at + 1);
+// As in `struct S { template <class T> static inline int id = next(); };`.
+bool has_data_member_template(Tokens tokens) {
+  for (std::size_t start = 1; start + 1 < tokens.size(); ++start) {
+    if (tokens[start] != "template" || tokens[start + 1] != "<") continue;
+    std::size_t end = closing_angle(tokens, start + 1);
+    while (end < tokens.size() && !is_one_of(tokens[end], "{ ;")) ++end;
+    if (end < tokens.size() && tokens[end] == "{") end = closing_bracket(tokens, end);
+    if (end < tokens.size() && has_inline_data_member(tokens.subspan(start, end + 1 - start)))
+      return true;
   }
-  return subjects;
+  return false;
+}
+
+// What the linker or the loader acts on.
+bool has_linker_attribute(Tokens head) {
+  for (std::size_t at = 0; at + 1 < head.size() && head[at] != "{"; ++at) {
+    const bool opens = head[at] == "__attribute__" || (head[at] == "[" && head[at + 1] == "[");
+    if (opens && holds(head.first(closing_bracket(head, at + 1)).subspan(at),
+                       "constructor destructor section alias ifunc __constructor__ __destructor__ "
+                       "__section__ __alias__ __ifunc__")) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// It is no name, though it is spelled like one.
+bool is_literal_word(std::string_view token) {
+  return is_one_of(token, "nullptr __null true false");
 }
 
 }  // namespace
@@ -91,20 +94,33 @@ LoadEffects::LoadEffects(const UnitText& unit, const std::vector<Declaration>& d
   std::vector<std::size_t> templates;
   for (std::size_t at = 0; at < declarations.size(); ++at) {
     const Tokens head = declarations[at].head();
+    const std::string_view path = unit.line_of(head[0]).path;
     // The bindings cannot name the project's, and the compilers' libraries register nothing.
-    const bool is_packaged = origins[at] == Origin::binding ||
-                             starts_with_folder(unit.line_of(head[0]).path, stable_site_packages);
-    if (is_packaged && is_generic(head, references.meaning(at))) templates.push_back(at);
+    if (declarations[at].form != Declaration::Form::plain ||
+        (origins[at] != Origin::library && origins[at] != Origin::binding) ||
+        contains(path, "/c++/") || starts_with_folder(path, stable_toolkit) ||
+        starts_with_folder(path, stable_launcher)) {
+      continue;
+    }
+    if (holds(head, "template") || is_one_of(head[0], "using typedef")) templates.push_back(at);
   }
   const auto take_those = [&](auto&& starts) {
     return std::erase_if(templates, [&](std::size_t at) {
       if (!starts(at)) return false;
-      for (const auto name : subjects_of(declarations[at].head(), references.meaning(at)))
-        starting_templates_.insert(name);
+      const Meaning& meaning = references.meaning(at);
+      for (const DeclaredName& own : meaning.names) starting_templates_.insert(own.name);
+      if (!meaning.is_nameless) return true;
+      for (const std::string_view name : Pattern(declarations[at], meaning).subject()) {
+        if (!references.may_name(name, Kind::space)) starting_templates_.insert(name);
+      }
       return true;
     });
   };
-  auto taken = take_those([&](std::size_t at) { return defines_variable(at); });
+  auto taken = take_those([&](std::size_t at) {
+    return is_generic(declarations[at].head(), references.meaning(at))
+               ? defines_variable(at)
+               : has_data_member_template(declarations[at].head());
+  });
   while (taken > 0) taken = take_those([&](std::size_t at) { return names_starting_template(at); });
 }
 
@@ -116,9 +132,11 @@ bool LoadEffects::names_starting_template(std::size_t declaration) const {
 
 // Unless it is sure to be one, `T a(b)` is a variable that is made from b.
 bool LoadEffects::starts_with_parameter(Tokens list) const {
-  if (is_one_of(list[0], ") . const volatile typename") || is_one_of(list[0], class_keys))
+  if (is_one_of(list[0], ") const volatile typename") || is_one_of(list[0], class_keys))
     return true;
+  if (list[0] == ".") return list[1] == ".";
   std::string_view name;
+  bool is_member = false;
   std::size_t at = list[0] == "::" ? 1 : 0;
   for (;; ++at) {
     name = list[at];
@@ -126,15 +144,17 @@ bool LoadEffects::starts_with_parameter(Tokens list) const {
     if (list[++at] == "<") at = closing_angle(list, at) + 1;
     if (at >= list.size()) return false;
     if (list[at] != "::") break;
+    is_member = !references_.may_name(name, Kind::space);
   }
   if (is_name(list[at])) return !leads_to_use(list[at]) || list[at] == "const";
-  const bool is_type = is_one_of(name, plain_type_words) || references_.names_only_types(name);
+  const bool is_type =
+      is_one_of(name, plain_type_words) || (!is_member && references_.names_only_types(name));
   if (is_one_of(list[at], "* &")) {
     while (is_one_of(list[at], "* & const")) ++at;
     // No operand follows, as it would in `a * b`.
     return is_type || is_one_of(list[at], ", ) =") ||
-           (is_name(list[at]) && !references_.may_name_value(list[at]) &&
-            is_one_of(list[at + 1], ", ) ="));
+           (is_name(list[at]) && !is_literal_word(list[at]) &&
+            !references_.may_name(list[at], Kind::value) && is_one_of(list[at + 1], ", ) ="));
   }
   if (!is_type) return false;
   if (list[at] != "(") return is_one_of(list[at], ", ) = [");
@@ -152,10 +172,13 @@ bool LoadEffects::is_variable(std::size_t declaration, std::size_t after_name) c
   }
   const std::size_t end = closing_bracket(tokens, after_name);
   if (is_one_of(tokens[end + 1], "const noexcept throw -> =") ||
-      (meaning.is_template && !meaning.is_nameless) ||
       (meaning.has("void") && !holds(tokens.first(after_name), "*"))) {
     return false;
   }
+  // A template's own types are known by no name outside it.
+  const std::string_view first = tokens[after_name + 1];
+  if (meaning.is_template && !meaning.is_nameless && is_name(first) && !is_literal_word(first))
+    return false;
   for (std::size_t at = after_name; at < end; ++at) {
     if (at > after_name && is_one_of(tokens[at], "( [ {")) {
       at = closing_bracket(tokens, at);
@@ -211,9 +234,10 @@ bool LoadEffects::is_private_data(std::size_t declaration) const {
     if (token == "(") return is_one_of(tokens[at - 1], "= { , ( | > <<");
     // Two would step a variable.
     if (token == "-") return tokens[at + 1] != "-";
+    // The end of `>>=`.
+    if (token == ">=") return false;
     if (!is_name(token)) return is_string(token) || !contains_one_of(token, "_ +");
-    if (tokens[at + 1] == "::" || is_one_of(token, plain_type_words) ||
-        is_one_of(token, "nullptr __null true false")) {
+    if (tokens[at + 1] == "::" || is_one_of(token, plain_type_words) || is_literal_word(token)) {
       return true;
     }
     const auto reference = std::ranges::find(references, at, &Reference::at);
@@ -240,7 +264,7 @@ bool LoadEffects::defines_variable(std::size_t declaration) const {
   const Declaration& own = declarations_[declaration];
   const Meaning& meaning = references_.meaning(declaration);
   if (own.has_body()) return false;
-  if (has_inline_data_member(own.tokens)) return true;
+  if (has_inline_data_member({std::ranges::find(own.tokens, "{"), own.tokens.end()})) return true;
   if (meaning.has("constexpr typedef concept")) return false;
   // A structured binding has no declarator.
   if (meaning.after_declarators.empty())
@@ -256,14 +280,12 @@ bool LoadEffects::has_any(std::size_t declaration) const {
   const Tokens head = own.head();
   if (is_generic(head, meaning)) return false;
   const bool is_instantiation = head[0] == "template" && head[1] != "<";
-  if (is_instantiation || is_one_of(head[0], "asm __asm __asm__") ||
+  if (is_instantiation || is_one_of(head[0], "asm __asm __asm__") || has_linker_attribute(head) ||
       names_starting_template(declaration)) {
     return true;
   }
-  if (!own.has_body()) return defines_variable(declaration);
-  return holds(head, "constructor destructor __constructor__ __destructor__") ||
-         (!meaning.is_nameless &&
-          !meaning.has("inline __inline __inline__ static constexpr consteval"));
+  return own.has_body() ? !meaning.has("inline __inline __inline__ static constexpr consteval")
+                        : defines_variable(declaration);
 }
 
 }  // namespace kw::cc

@@ -27,6 +27,17 @@ bool is_declarator(Tokens tokens, std::size_t at, Outside outside) {
   return is_one_of(before, ", { [") && is_one_of(after, "= ;");
 }
 
+// To the end of the statement or the body that follows `at`.
+std::size_t end_of_next(Tokens tokens, std::size_t at) {
+  for (++at; at < tokens.size() && !is_one_of(tokens[at], "; } ) ]"); ++at) {
+    if (!is_one_of(tokens[at], "( [ {")) continue;
+    const bool is_body = tokens[at] == "{";
+    at = closing_bracket(tokens, at);
+    if (is_body) break;
+  }
+  return at;
+}
+
 // Where the scope ends of what is declared at `at`.
 std::size_t end_of_scope(Tokens tokens, std::size_t at) {
   for (; at < tokens.size(); ++at) {
@@ -38,14 +49,8 @@ std::size_t end_of_scope(Tokens tokens, std::size_t at) {
       break;
     }
   }
-  // A parameter, a capture or a loop's variable lasts through the statement or body that follows.
-  for (++at; at < tokens.size() && !is_one_of(tokens[at], "; } ) ]"); ++at) {
-    if (!is_one_of(tokens[at], "( [ {")) continue;
-    const bool is_body = tokens[at] == "{";
-    at = closing_bracket(tokens, at);
-    if (is_body) break;
-  }
-  return at;
+  // A parameter, a capture or a loop's variable lasts through what follows.
+  return end_of_next(tokens, at);
 }
 
 }  // namespace
@@ -56,8 +61,11 @@ std::vector<std::size_t> find_mentions(const Declaration& declaration,
   std::vector<std::size_t> mentions;
   std::unordered_map<std::string_view, std::size_t> hidden_until;
   std::optional<Meaning> meaning;
+  std::size_t template_head_end = 0;
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     const std::string_view name = tokens[at];
+    if (name == "<" && at > template_head_end && tokens[at - 1] == "template")
+      template_head_end = closing_angle(tokens, at);
     const Outside kind = is_name(name) ? outside(name) : Outside::nothing;
     if (kind == Outside::nothing) continue;
     const std::string_view before = at > 0 ? tokens[at - 1] : "";
@@ -65,7 +73,9 @@ std::vector<std::size_t> find_mentions(const Declaration& declaration,
     // After `) ->` there may be a type.
     const bool may_return = before == "->" && at > 1 && kind == Outside::type &&
                             is_one_of(tokens[at - 2], ") ] const noexcept mutable &");
-    if (is_one_of(before, ". ->") && after != "::" && !may_return) continue;
+    // `n-->f()` is cut into `-` and `->`.
+    const bool is_no_access = at > 1 && tokens[at - 2] == "-";
+    if (is_one_of(before, ". ->") && after != "::" && !may_return && !is_no_access) continue;
     if (before != "::" && after != "::" && !is_one_of(before, class_keys) &&
         hidden_until[name] > at) {
       continue;
@@ -78,8 +88,11 @@ std::vector<std::size_t> find_mentions(const Declaration& declaration,
       if (std::ranges::none_of(meaning->names, is_this) &&
           !(meaning->is_nameless && after == "(" && at < declaration.head_size)) {
         // A function's declaration hides nothing of the same scope, which a friend's is.
-        if (after != "(" || kind == Outside::type)
+        if (at < template_head_end) {
+          hidden_until[name] = end_of_next(tokens, template_head_end);
+        } else if (after != "(" || kind == Outside::type) {
           hidden_until[name] = end_of_scope(tokens, at + 1);
+        }
         continue;
       }
     }

@@ -158,10 +158,23 @@ bool References::names_only_types(std::string_view name) const {
   return found != names_.end() && found->second.is_only_type;
 }
 
-bool References::may_name_value(std::string_view name) const {
+bool References::may_name(std::string_view name, Kind kind) const {
   const auto found = names_.find(name);
   return found != names_.end() &&
-         std::ranges::count(found->second.entities, Kind::value, &Entity::kind) > 0;
+         std::ranges::count(found->second.entities, kind, &Entity::kind) > 0;
+}
+
+std::vector<std::size_t> References::earlier_namesakes(std::size_t declaration) const {
+  std::vector<std::size_t> found;
+  for (const DeclaredName& own : meanings_[declaration].names) {
+    for (const Entity& entity : names_.at(own.name).entities) {
+      if (entity.kind == Kind::function && entity.declaration < declaration &&
+          entity.scope == scopes_.of(declaration)) {
+        found.push_back(entity.declaration);
+      }
+    }
+  }
+  return found;
 }
 
 std::vector<Reference> References::of(std::size_t declaration) const {

@@ -47,7 +47,9 @@ class References {
 
   // These go by all that the unit declares by this name, in any namespace.
   bool names_only_types(std::string_view name) const;
-  bool may_name_value(std::string_view name) const;
+  bool may_name(std::string_view name, DeclaredName::Kind kind) const;
+  // The functions that its namespace has by the same name before it.
+  std::vector<std::size_t> earlier_namesakes(std::size_t declaration) const;
 
   std::vector<Reference> of(std::size_t declaration) const;
 

@@ -188,11 +188,12 @@ StepResult DeviceSteps::optimise_once(const NvccStep& step, const fs::path& cwd,
     // Whoever takes the code keeps the stubs of their witness.
     if (witnessed.exit_code != 0 || (optimised && read_file(stubs) != optimised_stubs))
       return std::nullopt;
+    const std::string code = read_file(ptx);
+    const std::string lowered = read_file(context_.scratch / output_ending(step, ".gpu"));
     return Sha256()
-        .field(read_file(ptx))
+        .field(code)
+        .field(digest_of_lowered_code(lowered, code).hex())
         .field(replace_all(read_file(stubs), context_.scratch.native(), stable_steps))
-        .field(
-            digest_of_lowered_code(read_file(context_.scratch / output_ending(step, ".gpu"))).hex())
         .field(hints_of_torch(read_file(context_.scratch / step.inputs.back())))
         .digest();
   };

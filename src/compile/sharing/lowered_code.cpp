@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "base/text.h"
@@ -27,35 +28,39 @@ std::vector<std::string_view> lowered_tokens(std::string_view text) {
   return tokens;
 }
 
-struct LoweredDeclaration {
-  Tokens tokens;
-  // A function's definition, a pragma, or what is not understood: it counts without being named.
-  bool is_root = true;
-};
-
-LoweredDeclaration first_lowered(Tokens tokens) {
-  if (tokens[0].starts_with('#')) return {tokens.first(1)};
+Declaration first_lowered(Tokens tokens) {
+  if (tokens[0].starts_with('#')) return {.tokens = tokens.first(1), .head_size = 1};
   bool has_initialiser = false;
   for (std::size_t at = 0; at < tokens.size(); ++at) {
-    if (tokens[at] == ";") return {tokens.first(at + 1), false};
+    if (tokens[at] == ";") return {.tokens = tokens.first(at + 1), .head_size = at + 1};
     has_initialiser |= tokens[at] == "=";
     if (!is_one_of(tokens[at], "( [ {")) continue;
     const bool is_body =
         tokens[at] == "{" && at > 0 && is_one_of(tokens[at - 1], ") ]") && !has_initialiser;
-    at = closing_bracket(tokens, at);
-    if (is_body && at < tokens.size()) return {tokens.first(at + 1)};
+    const std::size_t open = std::exchange(at, closing_bracket(tokens, at));
+    if (is_body && at < tokens.size()) return {.tokens = tokens.first(at + 1), .head_size = open};
   }
-  return {tokens};
+  return {.tokens = tokens};
+}
+
+// No word of the compiler's, as `__inline__` is.
+bool is_own_name(std::string_view token) {
+  return is_name(token) && !(token.starts_with("__") && token.ends_with("__")) &&
+         !is_one_of(token, "static extern void const char short int long unsigned float double");
 }
 
 // Where it is in doubt, it lists too many. `types` are those declared so far.
-Names declared_by(Tokens tokens, const std::unordered_set<std::string_view>& types) {
+Names declared_by(const Declaration& declaration,
+                  const std::unordered_set<std::string_view>& types) {
+  const Tokens tokens = declaration.head();
+  // A definition names its parameters too.
+  const std::string_view endings = declaration.has_body() ? "(" : "( ) [ ; , = __attribute__";
   Names names;
   for (std::size_t at = 0; at + 1 < tokens.size() && tokens[at] != "="; ++at) {
     const std::string_view token = tokens[at];
     const std::string_view next = tokens[at + 1];
     const bool is_tag = at > 0 && is_one_of(tokens[at - 1], class_keys);
-    if (next == "(" && is_one_of(token, "__attribute__ ___device__")) {
+    if (next == "(" && is_one_of(token, "__attribute__ ___device__ __val_param")) {
       at = closing_bracket(tokens, at + 1);
     } else if (token == "{" && tokens[0] != "enum") {
       at = closing_bracket(tokens, at);
@@ -66,10 +71,7 @@ Names declared_by(Tokens tokens, const std::unordered_set<std::string_view>& typ
       }
       at += body.size();
     } else if (is_tag ? is_one_of(next, "{ ; :")
-                      : is_name(token) && is_one_of(next, "( ) [ ; , = __attribute__") &&
-                            !types.contains(token) &&
-                            !is_one_of(token,
-                                       "void const char short int long unsigned float double")) {
+                      : is_one_of(next, endings) && is_own_name(token) && !types.contains(token)) {
       names.push_back(token);
     }
   }
@@ -78,18 +80,32 @@ Names declared_by(Tokens tokens, const std::unordered_set<std::string_view>& typ
 
 }  // namespace
 
-Digest digest_of_lowered_code(std::string_view text) {
+Digest digest_of_lowered_code(std::string_view text, std::string_view ptx) {
   const std::vector<std::string_view> all = lowered_tokens(text);
   std::vector<Tokens> reached;
   std::unordered_map<std::string_view, std::vector<Tokens>> waiting;
   std::unordered_set<std::string_view> types;
   for (Tokens rest = all; !rest.empty();) {
-    const auto [tokens, is_root] = first_lowered(rest);
+    const Declaration declaration = first_lowered(rest);
+    const Tokens tokens = declaration.tokens;
     rest = rest.subspan(tokens.size());
-    const Names names = is_root ? Names() : declared_by(tokens, types);
-    if (names.empty()) reached.push_back(tokens);
+    const Names names = declared_by(declaration, types);
+    // A pragma has no name, nor has what is not understood.
+    if (names.empty() || std::ranges::count(declaration.head(), "__global__") > 0)
+      reached.push_back(tokens);
     for (const std::string_view name : names) waiting[name].push_back(tokens);
     if (tokens[0] == "typedef") types.insert(names.begin(), names.end());
+  }
+
+  const auto reach = [&](std::string_view name) {
+    if (const auto named = waiting.extract(name))
+      reached.insert(reached.end(), named.mapped().begin(), named.mapped().end());
+  };
+  while (!ptx.empty()) {
+    // The lines that declare a kernel, a function or a variable.
+    std::string_view line = take_line(ptx);
+    if (!line.starts_with('.')) continue;
+    for (std::string_view token; !(token = take_token(line)).empty();) reach(token);
   }
 
   Sha256 hash;
@@ -100,8 +116,7 @@ Digest digest_of_lowered_code(std::string_view text) {
     if (!hashed.insert(tokens.data()).second) continue;
     std::string words;
     for (const std::string_view token : tokens) {
-      if (const auto named = waiting.extract(token))
-        reached.insert(reached.end(), named.mapped().begin(), named.mapped().end());
+      reach(token);
       // Those that a program can see are in the PTX.
       if (starts_with_one_of(token, "_Z __T __cuda_local_var_ __nv_static_")) {
         words += "@" + std::to_string(numbers.try_emplace(token, numbers.size()).first->second);

@@ -9,8 +9,8 @@
 
 namespace kw::cc {
 
-// Of its functions and all that they refer to. Line numbers, made-up and mangled names, and the
-// declarations that nothing uses leave it as it is.
-Digest digest_of_lowered_code(std::string_view text);
+// Of the kernels, what else the PTX defines, and all that those refer to. Line numbers, made-up and
+// mangled names, and the declarations that nothing uses leave it as it is.
+Digest digest_of_lowered_code(std::string_view text, std::string_view ptx);
 
 }  // namespace kw::cc

@@ -64,6 +64,7 @@ def time_each_torch(source: Path, work: Path, options: argparse.Namespace) -> li
         measured(torch, partial(build, source, work, options, f"--only=*-torch{torch}-*"))
         for torch in options.torches.split(",")
     ]
+    print_profile(work / "out")
     print_further(parts)
     return parts
 

@@ -5,6 +5,7 @@
 #include "compile/drivers/nvcc_plan.h"
 #include "compile/request/source_scan.h"
 #include "compile/sharing/cut_text.h"
+#include "compile/sharing/lowered_code.h"
 #include "compile/words.h"
 #include "matrix/cell/first_error.h"
 #include "targets.h"
@@ -35,6 +36,7 @@ void preprocessed(std::string_view input) {
   cut_text(input, {.adds_a_step = true});
   cut_text(input, {.only_device_code = true});
   differ_only_in_order(input, input.substr(input.size() / 2));
+  digest_of_lowered_code(input, input);
 }
 
 void nvcc_plan(std::string_view input) {

@@ -118,9 +118,17 @@ class CachedCompile {
       name.field(try_read_file(cell->site_packages / "torch/version.py").value_or(""));
     }
     Store::Claim claim = store_.claim(name.digest(), !cell);
-    if (!claim.taken) return claim;
+    if (!cell) return claim;
+    if (claim.taken) {
+      // Whoever finds that the file reads Python lets go at once. Else its object serves here too.
+      store_.claim(name.digest());
+      if (look_up(store_, key_.digest, request_, digests_).products) return {};
+    } else if (!python.reads_python()) {
+      return claim;
+    }
+    claim = {};
     // Other Pythons meet at the claim on the text.
-    if (python.reads_python()) name.field(cell.value().python_include.native());
+    if (python.reads_python()) name.field(cell->python_include.native());
     return store_.claim(name.digest());
   }
 

@@ -48,6 +48,15 @@ def test_concurrent_pythons_wait_for_it(tmp_path):
     assert sorted(cell.outcomes() for cell in cells) == [["compiled"], ["shared"]]
 
 
+def test_concurrent_pythons_do_not_preprocess_a_file_that_reads_none(tmp_path):
+    cells = cells_of(tmp_path, "")
+    for cell in cells:
+        write(cell.source, {"a.cu": "__global__ void k() {}\n"})
+    assert [build.wait() for build in [c.start(*command(c, "nvcc")) for c in cells]] == [0, 0]
+    steps = [run([IN_CELL, "steps", cell.folder], cell.folder).stdout for cell in cells]
+    assert sorted("preprocess" in own for own in steps) == [False, True]
+
+
 # None of these leaves a symbol in the object.
 USES = {
     "a macro": "int value() { return PY_MINOR_VERSION; }",

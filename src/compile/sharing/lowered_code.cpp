@@ -1,6 +1,7 @@
 #include "compile/sharing/lowered_code.h"
 
 #include <algorithm>
+#include <deque>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -82,7 +83,7 @@ Names declared_by(const Declaration& declaration,
 
 Digest digest_of_lowered_code(std::string_view text, std::string_view ptx) {
   const std::vector<std::string_view> all = lowered_tokens(text);
-  std::vector<Tokens> reached;
+  std::deque<Tokens> reached;
   std::unordered_map<std::string_view, std::vector<Tokens>> waiting;
   std::unordered_set<std::string_view> types;
   for (Tokens rest = all; !rest.empty();) {
@@ -111,8 +112,9 @@ Digest digest_of_lowered_code(std::string_view text, std::string_view ptx) {
   Sha256 hash;
   std::unordered_map<std::string_view, std::size_t> numbers;
   std::unordered_set<const std::string_view*> hashed;
-  for (std::size_t at = 0; at < reached.size(); ++at) {
-    const Tokens tokens = reached[at];
+  while (!reached.empty()) {
+    const Tokens tokens = reached.front();
+    reached.pop_front();
     if (!hashed.insert(tokens.data()).second) continue;
     std::string words;
     for (const std::string_view token : tokens) {

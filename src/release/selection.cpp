@@ -134,7 +134,7 @@ Selection select_wheel(const SelectRequest& request) {
   selection.wheel = *best->wheel;
   selection.warnings = best->fit.warnings;
   add_warnings(request.target, selection);
-  const std::string& url = request.url.empty() ? state->url : request.url;
+  const std::string& url = request.url.empty() ? offered.url : request.url;
   selection.commands =
       commands_for(*best->wheel, request, url.empty() ? file_url(request.index) : url);
   return selection;

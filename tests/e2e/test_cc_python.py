@@ -107,6 +107,21 @@ def test_a_library_may_have_a_function_by_the_name_of_pythons_type(tmp_path):
         assert value_of(cell.source, "a.o") == 7
 
 
+def test_warnings_that_the_bindings_turn_off_for_one_python_cost_nothing(tmp_path):
+    bindings = """#include <Python.h>
+#if PY_MINOR_VERSION > 11
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
+inline int newer() { return sizeof(PyFrame); }
+#pragma GCC diagnostic pop
+#endif
+"""
+    cells = cells_of(tmp_path, "int value() { return 7; }")
+    for cell, outcome in zip(cells, ["compiled", "shared"], strict=True):
+        write(cell.site, {"torch/include/torch/bindings.h": bindings})
+        assert cell.run(*command(cell, "g++")) == [outcome]
+
+
 # Without the second part, which is the bindings', each would still compile, and give 1.
 SHADOWS = {
     "a class": (

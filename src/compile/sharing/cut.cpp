@@ -45,6 +45,19 @@ bool only_steers_warnings(std::string_view pragma) {
          contains(pragma, " diagnostic ");
 }
 
+// Takes back a `diagnostic push` that the last excerpt pops with nothing but its like between.
+// pybind11 has such pairs for some Pythons only.
+void drop_empty_push(std::vector<Excerpt>& excerpts) {
+  const auto is = [](const Excerpt& excerpt, std::string_view what) {
+    return excerpt.tokens[0].starts_with(format("#pragma GCC diagnostic {}", what));
+  };
+  if (!excerpts.back().tokens[0].starts_with('#') || !is(excerpts.back(), "pop")) return;
+  const auto before = std::find_if_not(excerpts.rbegin() + 1, excerpts.rend(),
+                                       [&](const Excerpt& one) { return is(one, "ignored"); });
+  if (before != excerpts.rend() && is(*before, "push"))
+    excerpts.erase(std::prev(before.base()), excerpts.end());
+}
+
 }  // namespace
 
 Cut::Cut(const UnitText& unit, const Origins& origins, bool is_c)
@@ -269,6 +282,7 @@ std::string Cut::text() const {
     if (!written[declaration.form == Form::closing ? declaration.block : at]) continue;
     excerpts.push_back(lacks_body_[at] ? Excerpt{declaration.head(), " { for (;;) {} }"}
                                        : Excerpt{declaration.tokens});
+    drop_empty_push(excerpts);
   }
   return unit_.write(excerpts);
 }
